@@ -1,0 +1,43 @@
+from . import bayes as bayes
+from . import exceptions as exceptions
+from . import forecast as forecast
+from . import multivariate as multivariate
+from . import protocols as protocols
+from . import regression as regression
+from .bayes.priors import ContinuousNu as ContinuousNu
+from .bayes.priors import DummyInitialObservationPrior as DummyInitialObservationPrior
+from .bayes.priors import ExplicitPrior as ExplicitPrior
+from .bayes.priors import IndependentNormalWishartPrior as IndependentNormalWishartPrior
+from .bayes.priors import NormalInverseWishartPrior as NormalInverseWishartPrior
+from .bayes.priors import NuGrid as NuGrid
+from .bayes.priors import Prior as Prior
+from .bayes.priors import RegressionPrior as RegressionPrior
+from .bayes.priors import SumOfCoefficientsPrior as SumOfCoefficientsPrior
+from .data.examples import load_example as load_example
+from .exceptions import ConvergenceWarning as ConvergenceWarning
+from .exceptions import CultivarsError as CultivarsError
+from .exceptions import CultivarsWarning as CultivarsWarning
+from .exceptions import DataError as DataError
+from .exceptions import HandoverWarning as HandoverWarning
+from .exceptions import NumericalError as NumericalError
+from .exceptions import SpecificationError as SpecificationError
+from .graph.distributions import InverseWishart as InverseWishart
+from .graph.step import Gibbs as Gibbs
+from .multivariate.large_dim.bayesian import BVAR as BVAR
+from .multivariate.large_dim.bayesian import BVARResult as BVARResult
+from .multivariate.large_dim.gibbs import GibbsBVAR as GibbsBVAR
+from .multivariate.large_dim.gibbs import GibbsBVARResult as GibbsBVARResult
+from .multivariate.selection import evidence_table as evidence_table
+from .protocols import PriorContext as PriorContext
+from .regression import NormalRegression as NormalRegression
+from .regression import NormalRegressionResult as NormalRegressionResult
+from .regression import StudentTRegression as StudentTRegression
+from .regression import StudentTRegressionResult as StudentTRegressionResult
+from .regression import plot_nu_panel as plot_nu_panel
+from .regression import plot_weight_heatmap as plot_weight_heatmap
+from .sampling.comparison import compare_samplers as compare_samplers
+from .sampling.convergence import ConvergenceTest as ConvergenceTest
+from .sampling.storage import load as load
+
+__version__: str
+__all__: list[str]

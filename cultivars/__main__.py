@@ -1,0 +1,3 @@
+from cultivars.cli import main
+
+main()

@@ -1,0 +1,23 @@
+"""Priors, as frozen records. Their numbers are checked when a model is fitted or built."""
+
+from cultivars.bayes.priors.composition import ExplicitPrior, Prior, PriorSum
+from cultivars.bayes.priors.dummies import DummyInitialObservationPrior, SumOfCoefficientsPrior
+from cultivars.bayes.priors.minnesota import (
+    IndependentNormalWishartPrior,
+    NormalInverseWishartPrior,
+)
+from cultivars.bayes.priors.nu import ContinuousNu, NuGrid
+from cultivars.bayes.priors.regression import RegressionPrior
+
+__all__ = [
+    "ContinuousNu",
+    "DummyInitialObservationPrior",
+    "ExplicitPrior",
+    "IndependentNormalWishartPrior",
+    "NormalInverseWishartPrior",
+    "NuGrid",
+    "Prior",
+    "PriorSum",
+    "RegressionPrior",
+    "SumOfCoefficientsPrior",
+]

@@ -1,0 +1,162 @@
+"""Reading dates, checking that they are evenly spaced, and continuing them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cultivars.exceptions import DataError
+
+_TEXT_DATES = {
+    r"(\d{4})[-: ]?[Qq]([1-4])": (r"\1Q\2", "Q"),
+    r"(\d{4})[-Mm](0?[1-9]|1[0-2])": (r"\1-\2", "M"),
+    r"([12]\d{3})": (r"\1", "Y"),
+}
+_ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].+)?"
+_LONGEST_MARKET_CLOSURE = pd.Timedelta(days=11)
+_UNDATED = "To treat the rows as consecutive periods regardless, pass them without their dates."
+
+
+def parse_dates(labels: pd.Index) -> pd.Index | None:
+    """Dates from date objects or text (1990Q1, 1990-01, 1990M01, 1990, 1990-01-31), or None."""
+    if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
+        return labels
+    if labels.inferred_type in ("date", "datetime"):
+        return pd.DatetimeIndex(labels)
+    if labels.inferred_type != "string" or labels.hasnans:
+        return None
+    text = labels.str.strip()
+    try:
+        for pattern, (template, frequency) in _TEXT_DATES.items():
+            if text.str.fullmatch(pattern).all():
+                return pd.PeriodIndex(
+                    text.str.replace(pattern, template, regex=True), freq=frequency
+                )
+        if text.str.fullmatch(_ISO_DATE).all():
+            return pd.to_datetime(text, format="ISO8601")
+    except ValueError:
+        pass
+    return None
+
+
+def with_date_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """Move the dates to the index, if the rows are merely numbered and one column holds dates."""
+    if frame.index.dtype.kind != "i" or frame.index.name is not None:
+        return frame
+    found = {
+        j: dates
+        for j, dtype in enumerate(frame.dtypes)
+        if dtype.kind not in "fiubc"
+        and not pd.to_numeric(frame.iloc[:1, j].astype(str), errors="coerce").notna().any()
+        and (dates := parse_dates(pd.Index(frame.iloc[:, j]))) is not None
+    }
+    if len(found) != 1:
+        return frame
+    [(column, dates)] = found.items()
+    return frame.iloc[:, np.arange(frame.shape[1]) != column].set_axis(dates)
+
+
+def is_dated(index: pd.Index) -> bool:
+    """Whether `index` holds dates or calendar years, rather than row numbers."""
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
+        return True
+    return index.dtype.kind in "iuf" and bool(index.min() >= 1000 and index.max() < 3000)
+
+
+def in_time_order(frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    """`frame` from its oldest row to its newest. Repeated dates are refused."""
+    index = _as_time(frame.index, what)
+    if index.has_duplicates:
+        raise DataError(
+            f"{what} has more than one row for {date_labels(index[index.duplicated()])[0]}. "
+            f"Keep one row a period. {_UNDATED}"
+        )
+    frame = frame.set_axis(index)
+    if not index.is_monotonic_increasing:
+        # Row numbers that run backwards come from a frame that was reversed on purpose.
+        reversed_rows = not is_dated(index) and index.is_monotonic_decreasing
+        frame = frame.set_axis(index[::-1]) if reversed_rows else frame.sort_index()
+    return frame
+
+
+def time_step(index: Any, what: str = "y") -> Any:
+    """What to add to one label of a sorted `index` to reach the next. Gaps are refused."""
+    if len(index) < 2:
+        return getattr(index, "freq", 1)
+    if not isinstance(index, pd.DatetimeIndex):
+        positions = index.asi8 if isinstance(index, pd.PeriodIndex) else index.to_numpy()
+        return _even_gap(index, positions, what)
+    if frequency := index.freq or (len(index) > 2 and pd.infer_freq(index)):
+        return pd.tseries.frequencies.to_offset(frequency)
+    gaps = index[1:] - index[:-1]
+    if gaps.min() >= pd.Timedelta(days=26):
+        months = int(_even_gap(index, (12 * index.year + index.month).to_numpy(), what))
+        month_ends = index.is_month_end.all()
+        return pd.offsets.MonthEnd(months) if month_ends else pd.DateOffset(months=months)
+    trading_days = gaps.min().round("D") == pd.Timedelta(days=1) and (index.dayofweek < 5).all()
+    if trading_days and gaps.max() <= _LONGEST_MARKET_CLOSURE:
+        return pd.offsets.BusinessDay()
+    if trading_days:
+        raise _skip_error(index, int(gaps.argmax()), what)
+    _even_gap(index, (index - index[0]).total_seconds().to_numpy(), what)
+    return gaps[0]
+
+
+def future_index(index: pd.Index, steps: int) -> pd.Index:
+    """The `steps` labels that follow `index`."""
+    step = time_step(index)
+    return pd.Index([index[-1] + step * ahead for ahead in range(1, steps + 1)], name=index.name)
+
+
+def date_labels(index: pd.Index) -> list[str]:
+    """Row labels as text, without the time of day where there is none."""
+    if isinstance(index, pd.MultiIndex):
+        return [", ".join(map(str, label)) for label in index]
+    return [str(label) for label in index.astype(str)]
+
+
+def as_coordinate(index: pd.Index) -> pd.Index:
+    """Row labels in a form that netCDF and matplotlib accept; periods become their first days."""
+    if isinstance(index, pd.PeriodIndex):
+        return index.to_timestamp()
+    if isinstance(index, pd.DatetimeIndex):
+        return index.tz_localize(None)
+    return index if index.dtype.kind in "iuf" else pd.Index(date_labels(index), dtype=object)
+
+
+def _as_time(index: Any, what: str) -> pd.Index:
+    if isinstance(index, pd.MultiIndex) or index.hasnans:
+        raise DataError(f"{what} needs one date on every row. {_UNDATED}")
+    if index.dtype.kind == "f" and is_dated(index):  # 1953.25 is 1953Q2
+        for per_year, frequency in ((1, "Y"), (4, "Q"), (12, "M")):
+            periods = (index.to_numpy() - 1970) * per_year
+            if np.abs(periods - periods.round()).max() < 0.05:
+                ordinals = periods.round().astype(int)
+                return pd.PeriodIndex.from_ordinals(ordinals, freq=frequency, name=index.name)
+    if index.dtype.kind in "iuf":
+        return index
+    dates = parse_dates(index)
+    if dates is None:
+        odd = next((x for x in index if parse_dates(pd.Index([x])) is None), index[0])
+        raise DataError(
+            f"The rows of {what} are labelled with {odd!r}, which is not a date written like all "
+            f"the others as 1990Q1, 1990-01, 1990M01, 1990 or 1990-01-31. {_UNDATED}"
+        )
+    daily = isinstance(dates, pd.PeriodIndex) and dates.freqstr in ("D", "B")
+    return as_coordinate(dates) if daily else dates
+
+
+def _even_gap(index: pd.Index, positions: Any, what: str) -> Any:
+    gaps = np.diff(positions)
+    uneven = np.abs(gaps - gaps.min()) > 1e-6 * gaps.min()
+    if uneven.any():
+        raise _skip_error(index, int(np.argmax(uneven)), what)
+    return gaps.min().item()
+
+
+def _skip_error(index: pd.Index, row: int, what: str) -> DataError:
+    before, after = date_labels(index[row : row + 2])
+    return DataError(
+        f"{what} skips from {before} to {after}, so lags would reach across the gap. Supply the "
+        f"rows between, or pass only the rows on one side. {_UNDATED}"
+    )

@@ -1,0 +1,1 @@
+"""What one does with simulated forecast paths."""

@@ -1,0 +1,90 @@
+"""Quantiles of predictive draws, and the tables and charts that are made of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cultivars.arguments import count, probabilities
+from cultivars.data.dates import future_index
+from cultivars.data.table import Table
+from cultivars.protocols import Array, Seed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TABLE_QUANTILES = (0.05, 0.16, 0.5, 0.84, 0.95)
+
+
+def quantiles_of(draws: Array, levels: Sequence[float] | Array) -> Array:
+    """Quantiles over the first axis, along a new last one. A sort is faster than `np.quantile`."""
+    ordered = np.array(draws.reshape(len(draws), -1).T, order="C")
+    ordered.sort(axis=1)
+    share, below = np.modf(probabilities("quantiles", levels) * (len(draws) - 1))
+    low, high = (ordered[:, np.minimum(below.astype(int) + i, len(draws) - 1)] for i in (0, 1))
+    return (low + share * (high - low)).reshape(*draws.shape[1:], -1)
+
+
+def quantile_names(levels: Sequence[float]) -> list[str]:
+    """q05, q50, q97.5 and so on."""
+    return [f"q{100 * level:02g}" for level in probabilities("quantiles", levels)]
+
+
+class Forecasts(ABC):
+    """The summaries of `forecast_paths`, for a result that knows the data that it continues."""
+
+    @property
+    @abstractmethod
+    def history(self) -> Table:
+        """The series, up to the date from which forecasts start."""
+
+    @abstractmethod
+    def forecast_paths(self, steps: int = 8, *, seed: Seed = None, exog: Any = None) -> Array:
+        """Joint predictive draws, (draws, steps, k)."""
+
+    def forecast(
+        self,
+        steps: int = 8,
+        *,
+        seed: Seed = None,
+        exog: Any = None,
+        quantiles: Sequence[float] = (0.16, 0.5, 0.84),
+    ) -> Array:
+        """Predictive quantiles, (steps, k, quantiles)."""
+        return quantiles_of(self.forecast_paths(steps, seed=seed, exog=exog), quantiles)
+
+    def forecast_frame(
+        self,
+        steps: int = 8,
+        *,
+        seed: Seed = None,
+        exog: Any = None,
+        quantiles: Sequence[float] = TABLE_QUANTILES,
+    ) -> pd.DataFrame:
+        """Predictive quantiles with a row a date, and columns (series, quantile)."""
+        values = self.forecast(steps, seed=seed, exog=exog, quantiles=quantiles)
+        columns = pd.MultiIndex.from_product(
+            [self.history.names, quantile_names(quantiles)], names=["series", "quantile"]
+        )
+        dates = future_index(self.history.index, steps).rename("date")
+        return pd.DataFrame(values.reshape(steps, -1), index=dates, columns=columns)
+
+    def plot_forecast(
+        self,
+        steps: int = 8,
+        *,
+        seed: Seed = None,
+        exog: Any = None,
+        bands: Sequence[float] = (0.68, 0.9),
+        history: int = 40,
+    ) -> "Figure":
+        """A fan chart with central `bands`, after the last `history` observations."""
+        from cultivars.plots.fan import fan
+
+        widths = np.sort(probabilities("bands", bands))[::-1]
+        levels = [*(0.5 - widths / 2), 0.5, *(0.5 + widths[::-1] / 2)]
+        values = self.forecast(steps, seed=seed, exog=exog, quantiles=levels)
+        recent = self.history.rows(slice(-count("history", history), None))
+        return fan(recent, future_index(self.history.index, steps), values, list(widths))

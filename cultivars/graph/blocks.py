@@ -1,0 +1,127 @@
+"""Gibbs blocks on a graph: what a model claims, and the updates that honour a claim."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pymc.pytensorf import compile as compile_graph
+from pytensor.graph import graph_replace, vectorize_graph
+
+from cultivars.exceptions import NumericalError
+from cultivars.kernels.sweep import Sweep
+from cultivars.protocols import Array, Tensor
+
+type Point = dict[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A claim that a sweep draws `variables` from their full conditional.
+
+    It holds only while no term of the log density depends on them but their own and `terms`.
+
+    Attributes:
+        variables: The random variables, under the sweep's names for them.
+        terms: The observed variables and potentials that the sweep accounts for.
+        inputs: The arguments of `prepare`, as expressions in the rest of the graph.
+        prepare: Builds the sweep from the current values of `inputs`. It must pickle.
+    """
+
+    variables: Mapping[str, Tensor]
+    terms: Sequence[Tensor]
+    inputs: Mapping[str, Tensor]
+    prepare: Callable[..., Sweep]
+
+    def claim(self) -> None:
+        """Offer the block to `Gibbs`, which prefers those offered earlier."""
+        for variable in self.variables.values():
+            variable.tag.gibbs_blocks = (*claims_on(variable), self)
+
+
+def claims_on(variable: Tensor) -> tuple[Block, ...]:
+    """The blocks that draw `variable`. A copy of a model may have been rewired, so it has none."""
+    blocks = getattr(variable.tag, "gibbs_blocks", ())
+    return tuple(block for block in blocks if variable in set(block.variables.values()))
+
+
+class _PointFunction:
+    """Expressions in a model's value variables, compiled to take a point."""
+
+    def __init__(
+        self, model: Any, outputs: Sequence[Tensor], options: Mapping[str, Any], *extra: Tensor
+    ) -> None:
+        self._names = [value.name for value in model.value_vars]
+        inputs = [*model.value_vars, *extra]
+        self._function = compile_graph(inputs, outputs, on_unused_input="ignore", **options)
+
+    def __call__(self, point: Point, *extra: Any) -> list[Array]:
+        return self._function(*(point[name] for name in self._names), *extra)
+
+
+class BlockUpdate:
+    """One sweep of a block, at the values that the rest of the graph has now."""
+
+    def __init__(self, block: Block, model: Any, options: Mapping[str, Any]) -> None:
+        variables = list(block.variables.values())
+        wanted = model.replace_rvs_by_values(
+            [*variables, *map(pt.as_tensor, block.inputs.values())]
+        )
+        self._read = _PointFunction(model, wanted, options)
+        drawn = [pt.tensor(dtype="float64", shape=variable.type.shape) for variable in variables]
+        stored = [_stored(model, *pair) for pair in zip(variables, drawn, strict=True)]
+        self._write = compile_graph(drawn, stored, **options)
+        self._targets = [model.rvs_to_values[variable].name for variable in variables]
+        self._variables, self._inputs = list(block.variables), list(block.inputs)
+        self._prepare = block.prepare
+        self._last: tuple[list[Array], Sweep] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_last": None}
+
+    def __call__(self, rng: np.random.Generator, point: Point) -> Point:
+        values = self._read(point)
+        state, inputs = values[: len(self._variables)], values[len(self._variables) :]
+        if self._last is None or not all(map(np.array_equal, inputs, self._last[0])):
+            self._last = inputs, self._prepare(**dict(zip(self._inputs, inputs, strict=True)))
+        drawn = self._last[1].step(rng, dict(zip(self._variables, state, strict=True)))
+        stored = self._write(*(drawn[name] for name in self._variables))
+        return dict(zip(self._targets, stored, strict=True))
+
+
+def _stored(model: Any, variable: Tensor, value: Tensor) -> Tensor:
+    """`value` as it is held in a point: transformed, and of the variable's type."""
+    transform = model.rvs_to_transforms[variable]
+    if transform is None:
+        return value.astype(variable.dtype)
+    [stored] = model.replace_rvs_by_values([transform.forward(value, *variable.owner.inputs)])
+    return stored
+
+
+class GridUpdate:
+    """An exact draw of each element of a grid variable, over all the terms that depend on it."""
+
+    def __init__(
+        self, variable: Tensor, terms: Sequence[Tensor], model: Any, options: Mapping[str, Any]
+    ) -> None:
+        value = model.rvs_to_values[variable]
+        [grid] = model.replace_rvs_by_values([variable.owner.op.dist_params(variable.owner)[0]])
+        element, blank = pt.lscalar("element"), value.type()
+        mask = pt.eq(pt.arange(value.size), element).reshape(value.shape)
+        candidates = pt.where(mask, pt.shape_padright(grid, value.ndim), value)
+        total = graph_replace(pt.add(*(term.sum() for term in terms), 0.0), {value: blank})
+        outputs = [candidates, vectorize_graph(total, {blank: candidates})]
+        self._name, self._enumerate = value.name, _PointFunction(model, outputs, options, element)
+
+    def __call__(self, rng: np.random.Generator, point: Point) -> Point:
+        point = dict(point)
+        for element in range(np.size(point[self._name])):
+            candidates, logp = self._enumerate(point, element)
+            if not np.isfinite(logp.max()):
+                raise NumericalError(
+                    f"The log density is not finite over the grid of {self._name!r}. Check that "
+                    "every grid value is valid in each term that uses it."
+                )
+            point[self._name] = np.array(candidates[np.argmax(logp + rng.gumbel(size=len(logp)))])
+        return {self._name: point[self._name]}

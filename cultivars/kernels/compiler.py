@@ -1,0 +1,34 @@
+"""The one way in which functions are compiled."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+SOURCE_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile on first call, release the GIL, and keep the machine code on disk.
+
+    numba notices an edit to a function's own file only. Its cache files are named after the
+    function, so putting a hash of this whole folder in the name covers the callees too.
+    Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+    """
+    function.__qualname__ += f"_{SOURCE_HASH}"
+    compile_ = numba.njit(
+        cache=True,
+        nogil=True,
+        fastmath={"reassoc", "contract"},
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+    )
+    return cast(F, compile_(function))
+
+
+def inlined[F: Callable[..., Any]](function: F) -> F:
+    """Paste a function into its callers, which can then hand it a kernel and still be cached."""
+    return cast(F, numba.njit(inline="always")(function))

@@ -1,0 +1,102 @@
+"""The Normal-inverse-Wishart family for Y = X B + E (Kadiyala and Karlsson 1997).
+
+    Σ ~ IW(S, df),    vec B | Σ ~ N(vec B̄, Σ ⊗ P⁻¹)
+
+A member is held in square-root form, so that learning from rows is one QR decomposition.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from cultivars.kernels.compiler import kernel
+from cultivars.kernels.linalg import row_products, triangular_factor
+from cultivars.kernels.sweep import State, Stretch, repeat
+from cultivars.kernels.variates import draw_inverse_wishart_root, fill_normal
+from cultivars.protocols import Array
+
+
+@dataclass(frozen=True, eq=False)
+class NormalInverseWishart:
+    """`mean` (m, k) is B̄; `precision_root` and `scale_root` are upper: P = R'R, S = C'C."""
+
+    mean: Array
+    precision_root: Array
+    scale_root: Array
+    df: float
+
+    @classmethod
+    def from_factor(cls, factor: Array, around: Array, df: float) -> Self:
+        """From the triangular factor of [X, Y - X `around`]."""
+        m = len(around)
+        mean = around + solve_triangular(factor[:m, :m], factor[:m, m:])
+        return cls(mean, factor[:m, :m], factor[m:, m:], df)
+
+    def updated(self, rows: Array, count: int) -> Self:
+        """The posterior after `count` observations [X, Y], or their triangular factor."""
+        if count == 0:
+            return self
+        m, k = self.mean.shape
+        stacked = np.zeros((m + k + len(rows), m + k))
+        stacked[:m, :m] = self.precision_root
+        stacked[m : m + k, m:] = self.scale_root
+        stacked[m + k :] = rows
+        stacked[m + k :, m:] -= rows[:, :m] @ self.mean
+        return self.from_factor(triangular_factor(stacked), self.mean, self.df + count)
+
+    def log_normaliser(self) -> float:
+        """Its rise from prior to posterior is the log marginal likelihood of the rows between."""
+        k = len(self.scale_root)
+        log_gamma = sum(math.lgamma((self.df - j) / 2) for j in range(k))
+        return float(
+            log_gamma
+            - k * np.log(np.diag(self.precision_root)).sum()
+            - self.df * (np.log(np.diag(self.scale_root)).sum() + k / 2 * math.log(math.pi))
+        )
+
+    def coefficient_root(self) -> Array:
+        """The upper-triangular F with F F' = P⁻¹."""
+        return solve_triangular(self.precision_root, np.eye(len(self.mean)))
+
+
+class ExactArrays(NamedTuple):
+    """B = mean + root Z L' with Z standard normal, and L L' = Σ ~ IW(S, df)."""
+
+    mean: Array
+    root: Array
+    scale_root: Array
+    df: float
+
+
+def exact_arrays(posterior: NormalInverseWishart, basis: Array, offset: Array) -> ExactArrays:
+    """What `exact_loop` needs to draw `offset + basis @ B` and Σ."""
+    return ExactArrays(
+        np.ascontiguousarray(offset + basis @ posterior.mean),
+        np.ascontiguousarray(basis @ posterior.coefficient_root()),
+        posterior.scale_root.T.copy(),
+        float(posterior.df),
+    )
+
+
+@kernel
+def exact_draw(rng: np.random.Generator, state: State, arrays: ExactArrays) -> None:
+    """Replace the state (B, Σ) by an independent draw."""
+    m, k = arrays.mean.shape
+    beta = state[0].reshape((m, k))
+    sigma_root = draw_inverse_wishart_root(rng, arrays.scale_root, arrays.df)
+    row_products(sigma_root, state[1].reshape((k, k)))
+    fill_normal(rng, state[0])
+    np.dot(arrays.root, np.dot(beta, sigma_root.T), beta)
+    mean = arrays.mean.reshape(m * k)
+    for i in range(m * k):
+        state[0][i] += mean[i]
+
+
+@kernel
+def exact_loop(
+    rng: np.random.Generator, state: State, arrays: ExactArrays, out: State, span: Stretch
+) -> None:
+    repeat(exact_draw, rng, state, arrays, out, span)

@@ -1,0 +1,85 @@
+"""Small dense linear algebra: loops for use inside kernels, and a QR for tall data."""
+
+import math
+
+import numpy as np
+
+from cultivars.exceptions import NumericalError
+from cultivars.kernels.compiler import kernel
+from cultivars.protocols import Array
+
+_QR_ROWS = 4096
+
+
+def triangular_factor(*columns: Array) -> Array:
+    """The square upper-triangular R with R'R = Z'Z, where Z is `columns` side by side.
+
+    Found by QR, a block of rows at a time: Z is never copied, nor its condition number squared.
+    """
+    width = sum(block.shape[1] for block in columns)
+    factor = np.empty((0, width))
+    for first in range(0, len(columns[0]), _QR_ROWS):
+        rows = np.hstack([block[first : first + _QR_ROWS] for block in columns])
+        factor = np.linalg.qr(np.vstack([factor, rows]), mode="r")
+    factor = factor * np.where(np.diag(factor) < 0, -1.0, 1.0)[:, None]
+    return np.vstack([factor, np.zeros((width - len(factor), width))])
+
+
+@kernel
+def cholesky(matrix: Array, lower: Array) -> None:
+    """Write the Cholesky factor of the leading block of `matrix` into the triangle of `lower`."""
+    for i in range(len(lower)):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for c in range(j):
+                rest -= lower[i, c] * lower[j, c]
+            if i > j:
+                lower[i, j] = rest / lower[j, j]
+            elif rest > 0:
+                lower[i, i] = math.sqrt(rest)
+            else:
+                raise NumericalError(
+                    "A covariance matrix is not positive definite to machine precision. "
+                    "Drop a column that the others nearly determine, or use a tighter prior."
+                )
+
+
+@kernel
+def solve_lower(lower: Array, vector: Array) -> None:
+    """Overwrite `vector` with L⁻¹ vector."""
+    for i in range(len(vector)):
+        rest = vector[i]
+        for j in range(i):
+            rest -= lower[i, j] * vector[j]
+        vector[i] = rest / lower[i, i]
+
+
+@kernel
+def solve_transposed(lower: Array, vector: Array) -> None:
+    """Overwrite `vector` with L⁻ᵀ vector."""
+    for i in range(len(vector) - 1, -1, -1):
+        solved = vector[i] / lower[i, i]
+        vector[i] = solved
+        for j in range(i):
+            vector[j] -= lower[i, j] * solved
+
+
+@kernel
+def multiply(matrix: Array, vector: Array, out: Array) -> None:
+    """out = matrix @ vector."""
+    for i in range(matrix.shape[0]):
+        total = 0.0
+        for j in range(matrix.shape[1]):
+            total += matrix[i, j] * vector[j]
+        out[i] = total
+
+
+@kernel
+def row_products(matrix: Array, out: Array) -> None:
+    """out = matrix @ matrix.T, exactly symmetric."""
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            total = 0.0
+            for c in range(matrix.shape[1]):
+                total += matrix[i, c] * matrix[j, c]
+            out[i, j] = out[j, i] = total

@@ -1,0 +1,52 @@
+"""Simulating a VAR forward."""
+
+import numpy as np
+
+from cultivars.kernels.compiler import kernel
+from cultivars.kernels.linalg import cholesky, multiply
+from cultivars.protocols import Array
+
+
+@kernel
+def correlate(shocks: Array, sigma: Array) -> None:
+    """Give standard normal `shocks` (draws, steps, k) each draw's covariance, in place."""
+    n_draws, steps, k = shocks.shape
+    root = np.empty((k, k))
+    for d in range(n_draws):
+        cholesky(sigma[d], root)
+        for step in range(steps):
+            for i in range(k - 1, -1, -1):
+                total = 0.0
+                for j in range(i + 1):
+                    total += root[i, j] * shocks[d, step, j]
+                shocks[d, step, i] = total
+
+
+@kernel
+def propagate(paths: Array, beta: Array, known: Array, first_lag: int, n_lags: int) -> None:
+    """Turn shocks (draws, steps, k) into paths, in place: y_t = x_t' beta + shock_t.
+
+    Args:
+        beta: (draws, m, k).
+        known: (steps, m) The regressors. Its `n_lags` lag columns, from `first_lag` on, are
+            read at the first step only.
+    """
+    n_draws, steps, k = paths.shape
+    m = known.shape[1]
+    regressors, equations, mean = np.empty(m), np.empty((k, m)), np.empty(k)
+    for d in range(n_draws):
+        for r in range(m):
+            regressors[r] = known[0, r]
+            for j in range(k):
+                equations[j, r] = beta[d, r, j]
+        for step in range(steps):
+            for r in range(first_lag):
+                regressors[r] = known[step, r]
+            for r in range(first_lag + n_lags, m):
+                regressors[r] = known[step, r]
+            multiply(equations, regressors, mean)
+            for r in range(first_lag + n_lags - 1, first_lag + k - 1, -1):
+                regressors[r] = regressors[r - k]
+            for j in range(k):
+                paths[d, step, j] += mean[j]
+                regressors[first_lag + j] = paths[d, step, j]

@@ -1,0 +1,1 @@
+"""Bayesian VARs, which shrinkage keeps usable with many series."""

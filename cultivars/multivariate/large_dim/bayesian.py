@@ -1,0 +1,31 @@
+"""The conjugate Bayesian VAR."""
+
+from cultivars.bayes.priors import NormalInverseWishartPrior
+from cultivars.bayes.priors.composition import label_of
+from cultivars.exceptions import SpecificationError
+from cultivars.multivariate.result import VARResult
+from cultivars.multivariate.var import GaussianVAR
+
+
+class BVARResult(VARResult):
+    """The result of `BVAR.fit`."""
+
+
+class BVAR(GaussianVAR[BVARResult]):
+    """A VAR under a conjugate prior: exact draws and analytic evidence (Kadiyala and Karlsson 1997).
+
+        y_t = B' x_t + e_t,    e_t ~ N(0, Σ),    vec B | Σ ~ N(vec B₀, Σ ⊗ Ω),    Σ ~ IW(S, k + 2)
+
+    The arguments are those of `GaussianVAR`; the default prior is `NormalInverseWishartPrior()`.
+    """
+
+    result_type = BVARResult
+    default_prior = NormalInverseWishartPrior()
+
+    def _has_symbolic_prior(self) -> bool:
+        if not self.terms.conjugate:
+            raise SpecificationError(
+                f"BVAR needs a conjugate prior, with one variance a regressor, but "
+                f"{label_of(self.prior)} has one for each coefficient. Use GibbsBVAR."
+            )
+        return super()._has_symbolic_prior()

@@ -1,0 +1,76 @@
+"""What a VAR's result adds: forecasts."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cultivars.arguments import count, generator, require_memory
+from cultivars.bayes.priors.composition import label_of
+from cultivars.data.table import Table
+from cultivars.exceptions import NumericalError, SpecificationError
+from cultivars.forecast.quantiles import Forecasts
+from cultivars.kernels.paths import correlate, propagate
+from cultivars.kernels.variates import fill_normal
+from cultivars.protocols import Array, Seed
+from cultivars.sampling.result import Result
+
+MOST_STEPS = 10_000
+
+
+class VARResult(Result, Forecasts):
+    """Draws of `beta` (draws, regressors, k) and `sigma` (draws, k, k)."""
+
+    @property
+    def history(self) -> Table:
+        return self.model.design.data
+
+    @property
+    def order(self) -> int:
+        return self.model.order
+
+    @property
+    def prior_label(self) -> str:
+        return label_of(self.model.prior)
+
+    @property
+    def n_dummy(self) -> int:
+        return self.model.n_dummy
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """The posterior mean of `beta`: a row a regressor, and a column an equation."""
+        regressors = list(self.model.design.regressors)
+        return pd.DataFrame(
+            self.beta_draws.mean(axis=0), index=regressors, columns=list(self.names)
+        )
+
+    @property
+    def log_marginal_likelihood(self) -> float:
+        """The analytic log evidence, under a conjugate prior."""
+        if self.run.extended:
+            raise SpecificationError(
+                "These draws may come from an extended graph, whose evidence has no closed form. "
+                "For the model as it stands, call model.log_marginal_likelihood()."
+            )
+        return self.model.log_marginal_likelihood()
+
+    def forecast_paths(self, steps: int = 8, *, seed: Seed = None, exog: Any = None) -> Array:
+        """One simulated future for each posterior draw, (draws, steps, k).
+
+        Args:
+            exog: The future of the exogenous regressors, if the model has any: a row a step, or
+                dated rows that cover the steps.
+        """
+        design, steps = self.model.design, count("steps", steps, maximum=MOST_STEPS)
+        known = design.future_regressors(steps, exog)
+        shape = (self.n_kept, steps, len(self.names))
+        require_memory(2 * self.n_kept * steps * shape[2], "The forecast paths", "Use fewer steps.")
+        paths = np.empty(shape)
+        fill_normal(generator(seed), paths.reshape(-1))
+        correlate(paths, self.sigma_draws)
+        lags = design.lag_rows
+        propagate(paths, self.beta_draws, known, lags.start, lags.stop - lags.start)
+        if not np.isfinite(paths[:, -1]).all():
+            raise NumericalError(f"Explosive draws overflow within {steps} steps. Use fewer steps.")
+        return paths

@@ -1,0 +1,1 @@
+"""Figures, drawn from arrays. Each function returns its matplotlib figure."""

@@ -1,0 +1,68 @@
+"""Contracts that tools rely on. Any object with these members is accepted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[np.float64]
+type Seed = int | np.random.Generator | np.random.SeedSequence | None
+type Tensor = Any
+"""A number, a NumPy array, or a PyMC variable that stands for one."""
+
+
+@dataclass(frozen=True, eq=False)
+class PriorContext:
+    """What a VAR tells its prior, for k series and m regressors.
+
+    Attributes:
+        series: The k names.
+        regressors: The m names, in the order of the rows of `beta`.
+        lag: (m,) The lag of each regressor; 0 for deterministic and exogenous ones.
+        source: (m,) The series that each regressor lags; -1 for the others.
+        scales: (k,) Each series' residual standard deviation, s.
+        regressor_scales: (m,) s of the lagged series, the standard deviation of an exogenous
+            column, and 1 for deterministic terms.
+        presample_mean: (k,) The mean of the first `order` rows.
+        resting_row: (m,) The regressors when every lag sits at `presample_mean`.
+        autocorrelation: (k,) Each series' lag-one autocorrelation.
+    """
+
+    series: Sequence[str]
+    regressors: Sequence[str]
+    lag: NDArray[np.int64]
+    source: NDArray[np.int64]
+    scales: Array
+    regressor_scales: Array
+    presample_mean: Array
+    resting_row: Array
+    autocorrelation: Array
+
+    @property
+    def own(self) -> Array:
+        """(m, k): 1 where the regressor is a lag of the equation's own series, else 0."""
+        return np.equal.outer(self.source, np.arange(len(self.series))).astype(float)
+
+
+@runtime_checkable
+class VARPrior(Protocol):
+    """A prior on VAR coefficients. A method returns None for a part that it does not state."""
+
+    def coefficient_mean(self, context: PriorContext) -> Tensor | None:
+        """(m, k), for the data minus their presample mean."""
+
+    def coefficient_variance(self, context: PriorContext) -> Tensor | None:
+        """(m,) for the diagonal of Ω in the conjugate Σ ⊗ Ω; (m, k) for independent variances."""
+
+    def dummy_observations(self, context: PriorContext) -> tuple[Tensor, Tensor] | None:
+        """Rows Y (d, k) and X (d, m), in the units of the data as given."""
+
+
+@runtime_checkable
+class PredictiveResult(Protocol):
+    """Anything that simulates the future."""
+
+    def forecast_paths(self, steps: int = 8, *, seed: Seed = None) -> Array:
+        """Joint predictive draws, (draws, steps, k)."""

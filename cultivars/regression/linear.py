@@ -1,0 +1,198 @@
+"""What the regressions share: y = X β + e, its checks and its prior."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import solve_triangular
+
+from cultivars.arguments import is_symbolic
+from cultivars.bayes.priors import RegressionPrior
+from cultivars.data.columns import redundant_column
+from cultivars.data.table import Table, as_table, matching_columns
+from cultivars.exceptions import DataError, SpecificationError
+from cultivars.kernels.linalg import triangular_factor
+from cultivars.kernels.threads import serial_blas
+from cultivars.protocols import Array, Tensor
+from cultivars.regression.estimates import Estimates
+from cultivars.regression.formula import Formula
+from cultivars.regression.result import RegressionResult
+from cultivars.sampling.model import Model
+
+MOST_REGRESSORS = 5000
+PROPER_PRIOR = "a proper prior, prior=RegressionPrior(...)"
+
+
+class LinearModel[R: RegressionResult](Model[R]):
+    """y = X β + e, with independent errors of scale σ.
+
+    Args:
+        y: (n,) The response.
+        X: (n, m) The regressors, used as given: include a column of ones for a constant.
+        prior: None for p(β, σ²) ∝ 1/σ², or a `RegressionPrior`.
+        names: Names for the regressors, in place of those that `X` has.
+    """
+
+    observed_dims: ClassVar = ("obs",)
+    formula: Formula | None = None
+
+    def __init__(
+        self,
+        y: Any,
+        X: Any,
+        *,
+        prior: RegressionPrior | None = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        if prior is not None and not isinstance(prior, RegressionPrior):
+            raise SpecificationError(f"prior must be None or a RegressionPrior(), not {prior!r}.")
+        self._prior = prior
+        self.response, self.regressors = as_table(y, "y"), as_table(X, "X", names=names)
+        self.index = _shared_index(
+            self.response, self.regressors, _is_labelled(y) and _is_labelled(X)
+        )
+        self.y, self.X = self.response.values[:, 0], self.regressors.values
+        if self.X.shape[1] > MOST_REGRESSORS:
+            raise DataError(
+                f"X has {self.X.shape[1]:,} columns; the limit is {MOST_REGRESSORS:,}. Check that "
+                "observations run down the rows."
+            )
+        with serial_blas:
+            self._estimates = Estimates(self.y, self.X)
+            if prior is None:
+                self._require_proper_posterior()
+
+    @classmethod
+    def from_formula(cls, formula: str, data: Any, **options: Any) -> Self:
+        """The model for a formula such as "y ~ x + C(group)", which adds a constant.
+
+        No row is dropped: a missing value is refused. `options` go to the constructor.
+        """
+        applied, y, x = Formula.applied(formula, data)
+        model = cls(y, x, **options)
+        model.formula = applied
+        return model
+
+    @property
+    def prior(self) -> RegressionPrior | None:
+        return self._prior
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.regressors.names
+
+    def design(self, X: Any) -> Table:
+        """The regressors for new rows: a design matrix or, after a formula, a frame of data."""
+        if self.formula and not isinstance(X, np.ndarray | list | tuple):
+            return self.formula.design(X)
+        if isinstance(X, np.ndarray | list | tuple) and len(self.names) > 1:
+            X = np.array(X, ndmin=2, dtype=object if isinstance(X, list | tuple) else None)
+        return as_table(matching_columns(X, self.names, "X"), "X")
+
+    @abstractmethod
+    def _point_estimate(self) -> tuple[Array, float]:
+        """Values of β and σ² that suit the errors, from the data alone."""
+
+    def _require_proper_posterior(self) -> None:
+        """Refuse data on which the reference prior gives no posterior."""
+        n, m = self.X.shape
+        if n <= m:
+            raise DataError(
+                f"With {n} rows and {m} regressors the posterior is improper. Use {PROPER_PRIOR}."
+            )
+        if fault := redundant_column(self._estimates.factor[:m, :m], self.names):
+            raise DataError(
+                f"{fault}, so the posterior is improper. Drop it, or use {PROPER_PRIOR}."
+            )
+        if self._estimates.exact_rows(self._estimates.least_squares) == n:
+            fault = "is constant" if np.ptp(self.y) == 0 else "fits the regressors exactly"
+            raise DataError(
+                f"The response {self.response.names[0]!r} {fault}, so the posterior is improper. "
+                f"Check the data, or use {PROPER_PRIOR}."
+            )
+
+    @cached_property
+    def terms(self) -> dict[str, Tensor]:
+        """The prior's numbers: β ~ N(mean, sd²) and σ² ~ InverseGamma(a, b)."""
+        m = len(self.names)
+        if self.prior is None:
+            return {"mean": np.zeros(m), "sd": np.full(m, np.inf), "a": 0.0, "b": 0.0}
+        return self.prior.terms(self.y, self.X, self.names, self._point_estimate()[1])
+
+    def _has_symbolic_prior(self) -> bool:
+        return any(map(is_symbolic, self.terms.values()))
+
+    @cached_property
+    def _rough(self) -> tuple[Array, Array, float]:
+        """(β, F, σ²), such that β + F z with standard normal z is close to the posterior."""
+        (n, m), (beta, sigma2), terms = self.X.shape, self._point_estimate(), self.terms
+        if any(map(is_symbolic, terms.values())):
+            terms = RegressionPrior().terms(self.y, self.X, self.names, sigma2)
+        sigma2 = (n * sigma2 + 2 * terms["b"]) / (n + 2 * terms["a"])
+        data = np.column_stack([self._estimates.factor[:m, :m] / np.sqrt(sigma2), np.zeros(m)])
+        prior = np.column_stack([np.eye(m), terms["mean"] - beta]) / terms["sd"][:, None]
+        factor = triangular_factor(np.vstack([data, prior]))
+        root = solve_triangular(factor[:m, :m], np.eye(m))
+        return beta + root @ factor[:m, m], root, sigma2
+
+    def _start(self, rng: np.random.Generator) -> dict[str, Any]:
+        centre, root, sigma2 = self._rough
+        return {"beta": centre + 2 * root @ rng.standard_normal(len(centre)), "sigma2": sigma2}
+
+    def _squared_errors(self, rows: Any, beta: Array) -> Array:
+        return (self.y[rows] - beta @ self.X[rows].T) ** 2
+
+    def _labels(self) -> dict[str, Any]:
+        return {"regressor": self.names}
+
+    def _data(self) -> dict[str, Array]:
+        return {"y_data": self.y, "X": self.X}
+
+    def _with_data(self, data: Mapping[str, Array]) -> Self:
+        y = replace(self.response, values=data["y_data"][:, None])
+        changed = {"y": y, "X": replace(self.regressors, values=data["X"])}
+        return self._restore(self._arguments() | changed)
+
+    def _arguments(self) -> dict[str, Any]:
+        y = replace(self.response, index=self.index)
+        x = replace(self.regressors, index=pd.RangeIndex(len(y)))
+        return {"y": y, "X": x, "prior": self.prior, "formula": self.formula}
+
+    @classmethod
+    def _restore(cls, arguments: dict[str, Any]) -> Self:
+        formula = arguments.pop("formula")
+        model = cls(**arguments)
+        model.formula = formula
+        return model
+
+    def _describe(self, errors: str) -> str:
+        return (
+            f"{type(self).__name__} of {self.response.names[0]} on {len(self.names)} regressors, "
+            f"{len(self.y):,} observations, {errors}{'proper' if self.prior else 'reference'} prior"
+        )
+
+
+def _is_labelled(data: Any) -> bool:
+    return isinstance(data, pd.Series | pd.DataFrame)
+
+
+def _shared_index(y: Table, x: Table, both_labelled: bool) -> pd.Index:
+    """The labels of the rows, from whichever of y and X has any."""
+    if y.values.shape != (len(x), 1):
+        raise DataError(
+            f"y must be one column with a value for each of the {len(x)} rows of X, but has shape "
+            f"{y.values.shape}. The order of the arguments is (y, X)."
+        )
+    labelled = [t.index for t in (y, x) if not t.index.equals(pd.RangeIndex(len(t)))]
+    if (
+        len(labelled) == 2 or (both_labelled and labelled and labelled[0].dtype.kind == "i")
+    ) and not y.index.equals(x.index):
+        raise DataError(
+            "y and X have different row labels, so their rows may not belong together. Align "
+            "them, or pass arrays."
+        )
+    return labelled[0] if labelled else y.index

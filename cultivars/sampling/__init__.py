@@ -1,0 +1,1 @@
+"""Running a sampler, and the result that it gives."""

@@ -1,0 +1,244 @@
+"""What every model does: fit, declare its graph, and read draws of that graph."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from cultivars.arguments import choice, generator, quoted
+from cultivars.data.dates import as_coordinate
+from cultivars.exceptions import ConvergenceWarning, DataError, SpecificationError, warn
+from cultivars.kernels.sweep import Sweep
+from cultivars.kernels.threads import serial_blas
+from cultivars.protocols import Array, Seed
+from cultivars.sampling.attempts import until_converged
+from cultivars.sampling.loop import run_chains
+from cultivars.sampling.plan import Plan, Run, Sampler, plan_run
+from cultivars.sampling.progress import Progress
+from cultivars.sampling.records import Saveable
+from cultivars.sampling.result import Result
+
+if TYPE_CHECKING:
+    from cultivars.graph.declaration import Declaration
+
+SAMPLERS = ("auto", "nuts", "gibbs")
+
+
+class Model[R: Result](Saveable, ABC):
+    """A model with its data and prior. A subclass gives its graph, its sweep and its labels.
+
+    Attributes:
+        variables: The parameters, each with its dimensions.
+        observed_dims: The dimensions of the observed variable, `y`; the first runs over `index`.
+        index: The labels of the rows that the likelihood scores.
+    """
+
+    result_type: type[R]
+    variables: ClassVar[dict[str, tuple[str, ...]]]
+    observed_dims: ClassVar[tuple[str, ...]]
+    index: pd.Index
+    _built: tuple[Any, str, set[str]] | None = None
+
+    @abstractmethod
+    def _labels(self) -> dict[str, Any]:
+        """The labels of each dimension, that of `index` aside."""
+
+    @abstractmethod
+    def _data(self) -> dict[str, Array]:
+        """The contents of the graph's `pm.Data` containers; `y_data` is what is scored."""
+
+    @abstractmethod
+    def _with_data(self, data: Mapping[str, Array]) -> Self:
+        """The same model on other `_data` of the same shapes."""
+
+    @abstractmethod
+    def _declare(self, graph: "Declaration", sampler: str) -> None:
+        """Write the graph, and claim the Gibbs blocks that `sampler` calls for."""
+
+    @abstractmethod
+    def _sweep(self) -> Sweep:
+        """The compiled sweep over all of `variables`."""
+
+    @abstractmethod
+    def _start(self, rng: np.random.Generator) -> dict[str, Any]:
+        """Where a chain of the sweep starts: near a data-based estimate, and dispersed."""
+
+    @abstractmethod
+    def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
+        """(draws, rows): the log density of each of `rows` at each draw of `variables`."""
+
+    @abstractmethod
+    def _has_symbolic_prior(self) -> bool:
+        """Whether the prior holds a PyMC variable. A bad prior is refused here."""
+
+    def _prefers_nuts(self) -> bool:
+        """Whether sampler="auto" means NUTS for the whole model."""
+        return False
+
+    @property
+    def coords(self) -> dict[str, Any]:
+        """The labels of each dimension."""
+        return {self.observed_dims[0]: as_coordinate(self.index), **self._labels()}
+
+    def fit(
+        self,
+        n_draws: int | None = None,
+        *,
+        n_burn: int | None = None,
+        thin: int = 1,
+        n_chains: int | None = None,
+        sampler: str = "auto",
+        seed: Seed = None,
+        progress: bool | None = None,
+    ) -> R:
+        """Draw from the posterior.
+
+        Args:
+            n_draws: Iterations a chain, burn-in included. If None, chains keep 1,000 draws each
+                and run, ever more thinned, until `convergence()` passes.
+            n_burn: Iterations to discard: by default a quarter of `n_draws`, and none if the
+                draws are exact.
+            thin: A chain keeps ceil((n_draws - n_burn) / thin) draws.
+            n_chains: By default one if `n_draws` is given, and otherwise four.
+            sampler: "auto"; "nuts" for every continuous variable; "gibbs" for the compiled loop.
+            seed: Gives the same draws on any number of cores.
+            progress: Whether to show a bar. By default, only for long interactive runs.
+        """
+        choice("sampler", sampler, SAMPLERS)
+        plan_run(n_draws, n_burn, thin, n_chains, exact=True)  # refuses bad settings at once
+        rng = generator(seed)
+        with serial_blas, Progress(progress) as bar:
+            name, sample = self._sampler(sampler)
+            plan = plan_run(n_draws, n_burn, thin, n_chains, exact=name == "exact")
+
+            def attempt(plan: Plan) -> R:
+                draws = sample(plan, rng, bar)
+                bar.label = "Checking"
+                return self.result_type(
+                    self, draws, Run(name, plan.n_burn, plan.thin, draws.seconds)
+                )
+
+            fixed_length = n_draws is not None or name == "exact"
+            result = attempt(plan) if fixed_length else until_converged(attempt, plan, name)
+        self._review(result)
+        return result
+
+    def _review(self, result: R) -> None:
+        """Warn of faults in a fit that R-hat cannot see."""
+        if "nuts" in result.run.sampler and (n_divergent := result.convergence().n_divergent):
+            warn(
+                f"NUTS had {n_divergent} divergent transitions in {result.n_kept:,} draws, so it "
+                'may have missed part of the posterior. Raise n_burn, or use sampler="gibbs".',
+                ConvergenceWarning,
+            )
+
+    def _sampler(self, sampler: str) -> tuple[str, Sampler]:
+        symbolic = self._has_symbolic_prior()
+        if symbolic and sampler == "gibbs":
+            raise SpecificationError(
+                'The compiled loop cannot sample a prior that holds a PyMC variable. Use sampler="auto".'
+            )
+        if not (symbolic or sampler == "nuts" or (sampler == "auto" and self._prefers_nuts())):
+            sweep = self._sweep()
+            return "exact" if sweep.exact else "gibbs", partial(run_chains, sweep, self._start)
+
+        import pymc as pm
+
+        from cultivars.graph.step import Gibbs
+        from cultivars.sampling.nuts import run_nutpie, run_pymc
+
+        graph = pm.Model(model=None)
+        self._declare_in(graph, "", sampler, reusable=True)
+        if any(Gibbs.competence(v, True) or v.dtype != "float64" for v in graph.free_RVs):
+            return "gibbs+nuts", partial(run_pymc, graph)
+        return "nuts", partial(run_nutpie, graph)
+
+    def build(self, name: str | None = None, *, sampler: str = "auto") -> Any:
+        """Declare the graph in the enclosing `pm.Model`, or in a new one, and return that model.
+
+        `pm.sample()` then assigns the `Gibbs` step as `sampler` says. With a `name`, variables
+        and dimensions are called "name::beta" and so on.
+        """
+        choice("sampler", sampler, SAMPLERS)
+        if name is not None and (not isinstance(name, str) or "/" in name or ":" in name):
+            raise SpecificationError(f"name must be text without '/' or ':', not {name!r}.")
+        self._has_symbolic_prior()
+
+        import pymc as pm
+
+        graph = pm.Model.get_context(error_if_none=False) or pm.Model()
+        before = _term_names(graph)
+        prefix = self._declare_in(graph, name or "", sampler)
+        self._built = graph, prefix, _term_names(graph) - before
+        return graph
+
+    def _declare_in(self, graph: Any, name: str, sampler: str, reusable: bool = False) -> str:
+        import pymc as pm
+
+        from cultivars.graph.declaration import Declaration
+
+        with pm.Model(name, model=graph) as part:
+            taken = [*self.variables, *self._data(), "y"]
+            self._declare(Declaration(self.coords, taken, reusable), sampler)
+        return f"{part.prefix}::" if part.prefix else ""
+
+    def result(self, idata: Any, name: str | None = None) -> R:
+        """The usual result, from `pm.sample` draws of this model's graph, extended or not.
+
+        The graph's other variables come along. `name` defaults to that of the last `build`.
+        """
+        from cultivars.sampling.trees import draws_from_tree
+
+        if "posterior" not in getattr(idata, "children", ()):
+            raise DataError(
+                "idata must be an ArviZ tree with a posterior group, as from pm.sample."
+            )
+        graph, prefix, terms = self._built or (None, "", set())
+        if name is not None:
+            prefix = f"{name}::" if name else ""
+        draws = draws_from_tree(idata, prefix)
+        for variable, dims in self.variables.items():
+            shape = tuple(len(self._labels()[dim]) for dim in dims)
+            if variable not in draws.values or draws.values[variable].shape[2:] != shape:
+                raise DataError(
+                    f"idata has no draws of {prefix + variable!r} with shape {shape}; it holds "
+                    f"{quoted(idata['posterior'].data_vars)}. Pass the name given to build()."
+                )
+        model = self._as_sampled(idata, prefix)
+        plain = graph is not None and model is self and _term_names(graph.root) == terms
+        return self.result_type(model, draws, Run("pymc", extended=not plain))
+
+    def _as_sampled(self, idata: Any, prefix: str) -> Self:
+        """This model on the data that `idata` saw, which `pm.set_data` may have changed."""
+        own, seen = self._data(), {}
+        for group, suffix in (("observed_data", "_data"), ("constant_data", "")):
+            for key, array in idata[group].data_vars.items() if group in idata.children else ():
+                if key.startswith(prefix) and (local := key.removeprefix(prefix) + suffix) in own:
+                    seen[local] = array
+        data = own | {key: array.to_numpy() for key, array in seen.items()}
+        if self._has_data(data):
+            return self
+        rows = self.coords[self.observed_dims[0]]
+        relabelled = "y_data" in seen and not np.array_equal(
+            seen["y_data"][seen["y_data"].dims[0]], rows
+        )
+        if relabelled or any(data[key].shape != own[key].shape for key in own):
+            raise DataError(
+                "These draws are for other rows than this model holds. Create the model on the "
+                "data that were sampled, and call result() on that one."
+            )
+        return self._with_data(data)
+
+    def _has_data(self, data: Mapping[str, Array]) -> bool:
+        own = self._data()
+        return own.keys() == data.keys() and all(np.array_equal(own[k], data[k]) for k in own)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_built": self._built and (None, *self._built[1:])}
+
+
+def _term_names(graph: Any) -> set[str]:
+    return {term.name for term in (*graph.basic_RVs, *graph.potentials)}

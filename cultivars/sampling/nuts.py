@@ -1,0 +1,134 @@
+"""Sampling a graph: by nutpie where NUTS takes every variable, else by `pm.sample`."""
+
+import hashlib
+import time
+from collections import OrderedDict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import nutpie
+import pymc as pm
+from pytensor.compile import SharedVariable
+from pytensor.graph import Constant
+from pytensor.graph.traversal import toposort
+from pytensor.tensor import TensorVariable
+
+from cultivars.arguments import require_memory
+from cultivars.exceptions import SpecificationError
+from cultivars.protocols import Array
+from cultivars.sampling.plan import Draws, Plan
+from cultivars.sampling.progress import Progress
+from cultivars.sampling.trees import draws_from_tree
+
+_MOST_COMPILED = 16
+_LEAST_TUNING = 10
+_STAT_NAMES = {"depth": "tree_depth", "mean_tree_accept": "acceptance_rate", "logp": "lp"}
+_compiled: OrderedDict[str, Any] = OrderedDict()
+
+
+def run_nutpie(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
+    """NUTS on every variable of a reusable graph."""
+    _require_feasible(graph, plan)
+    compiled = _compile(graph)
+
+    def report(chains: list[Any]) -> None:
+        progress.done = [chain.finished_draws for chain in chains]
+
+    progress.begin("Sampling", plan.n_chains, plan.n_draws)
+    began = time.process_time()
+    running = nutpie.sample(
+        compiled,
+        draws=plan.n_draws - plan.n_burn,
+        tune=plan.n_burn,
+        chains=plan.n_chains,
+        seed=int(rng.integers(2**63)),
+        save_warmup=False,
+        progress_bar=False,
+        progress_callback=report,
+        blocking=False,
+    )
+    try:
+        tree = running.wait()
+    except BaseException:
+        running.cancel()
+        raise
+    draws = draws_from_tree(tree, thin=plan.thin)
+    stats = {_STAT_NAMES.get(name, name): values for name, values in draws.stats.items()}
+    return replace(draws, stats=stats, seconds=time.process_time() - began)
+
+
+def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
+    """`pm.sample` with the steps that PyMC assigns. Chains take turns in this process."""
+    _require_feasible(graph, plan)
+    began: list[float] = []
+
+    def report(trace: Any, draw: Any) -> None:
+        if not began:  # by the end of the first draw everything is compiled
+            began.append(time.process_time())
+            progress.begin("Sampling", plan.n_chains, plan.n_draws)
+        progress.done[draw.chain] += 1
+
+    tree = pm.sample(
+        plan.n_draws - plan.n_burn,
+        tune=plan.n_burn,
+        chains=plan.n_chains,
+        cores=1,
+        random_seed=rng,
+        model=graph,
+        quiet=True,
+        callback=report,
+        compute_convergence_checks=False,
+    )
+    if sum(progress.done) < plan.n_chains * plan.n_draws:  # PyMC swallows Ctrl-C
+        raise KeyboardInterrupt
+    return replace(draws_from_tree(tree, thin=plan.thin), seconds=time.process_time() - began[0])
+
+
+def _require_feasible(graph: Any, plan: Plan) -> None:
+    if plan.n_burn < _LEAST_TUNING:
+        raise SpecificationError(
+            f"NUTS tunes itself during burn-in, so n_burn must be at least {_LEAST_TUNING}, not "
+            f'{plan.n_burn}; a few hundred is usual. Raise it, or use sampler="gibbs".'
+        )
+    size = sum(np.prod([n or 1 for n in rv.type.shape], dtype=int) for rv in graph.free_RVs)
+    require_memory(
+        plan.n_chains * plan.n_draws * (4 * int(size) + 40),
+        "NUTS holds every iteration until it ends, which",
+        'Lower n_draws, or use sampler="gibbs".',
+    )
+
+
+def _compile(graph: Any) -> Any:
+    """The graph compiled once for its structure, and loaded with its present numbers."""
+    structure, numbers = _structure(graph)
+    if structure not in _compiled:
+        _compiled[structure] = nutpie.compile_pymc_model(graph)
+        if len(_compiled) > _MOST_COMPILED:
+            _compiled.popitem(last=False)
+    compiled = _compiled[structure]
+    used = {variable.name for variable in compiled.shared_var_keys}
+    return compiled.with_data(**{name: value for name, value in numbers.items() if name in used})
+
+
+def _structure(graph: Any) -> tuple[str, dict[str, Array]]:
+    """A hash of all in the graph but the values of its named shared variables, and those."""
+    outputs = [*graph.basic_RVs, *graph.potentials, *graph.deterministics]
+    outputs += [graph.rvs_to_values[rv] for rv in graph.observed_RVs if rv.owner]
+    for rv in graph.free_RVs:
+        if (transform := graph.rvs_to_transforms[rv]) is not None:
+            outputs.append(transform.backward(graph.rvs_to_values[rv], *rv.owner.inputs))
+    digest, numbers, seen = hashlib.sha256(), {}, dict[Any, int]()
+    nodes = list(toposort(outputs))
+    for variable in [*(v for node in nodes for v in (*node.inputs, *node.outputs)), *outputs]:
+        op = variable.owner and variable.owner.op
+        position = seen.setdefault(variable, len(seen))
+        digest.update(f"{position} {op} {variable.type} {variable.name};".encode())
+        if isinstance(variable, SharedVariable) and isinstance(variable, TensorVariable):
+            if variable.name:
+                numbers[variable.name] = variable.get_value(borrow=True)
+            else:
+                digest.update(variable.get_value().tobytes())
+        elif isinstance(variable, Constant) and isinstance(variable.data, np.ndarray):
+            digest.update(variable.data.tobytes())
+    return digest.hexdigest(), numbers

@@ -1,0 +1,232 @@
+"""What every fit returns."""
+
+import html
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cultivars.arguments import quoted
+from cultivars.exceptions import SpecificationError
+from cultivars.protocols import Array
+from cultivars.sampling.convergence import ConvergenceTest
+from cultivars.sampling.plan import Draws, Run
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_CHUNK = 2**21
+_SHOWN_ROWS = 30
+_SAMPLERS = {
+    "exact": "exact draws",
+    "gibbs": "Gibbs draws",
+    "nuts": "NUTS draws",
+    "gibbs+nuts": "Gibbs and NUTS draws",
+    "pymc": "draws from pm.sample",
+}
+
+
+class Result:
+    """Posterior draws with the model that they came from.
+
+    The draws are held once, read-only. `<name>_draws` (chains stacked) and `idata` are views.
+    """
+
+    def __init__(self, model: Any, draws: Draws, run: Run) -> None:
+        self.model, self.run, self._draws = model, run, draws
+        own = {name: draws.values[name].astype(float, copy=False) for name in model.variables}
+        self._values = {name: values.view() for name, values in (own | draws.values | own).items()}
+        for values in self._values.values():
+            values.flags.writeable = False
+        self._dims = draws.dims | model.variables
+        self.n_chains, self._per_chain = next(iter(self._values.values())).shape[:2]
+
+    @property
+    def nobs(self) -> int:
+        """The number of observations that the likelihood scores."""
+        return len(self.model.index)
+
+    @property
+    def n_kept(self) -> int:
+        """The number of draws, over all chains."""
+        return self.n_chains * self._per_chain
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names of a VAR's series, or of a regression's regressors."""
+        return self.model.names
+
+    def __getattr__(self, attribute: str) -> Any:
+        name = attribute.removesuffix("_draws")
+        if name != attribute and name in self.__dict__.get("_values", ()):
+            return self._values[name].reshape(self.n_kept, *self._values[name].shape[2:])
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {attribute!r}")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(f"{name}_draws" for name in self._values)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self._draws, self.run)
+
+    @cached_property
+    def _coords(self) -> dict[str, Any]:
+        return self._draws.coords | self.model.coords
+
+    @cached_property
+    def idata(self) -> "xr.DataTree":
+        """The ArviZ tree. Its `log_likelihood` is computed when it is read."""
+        import xarray as xr
+
+        from cultivars.sampling.trees import dataset, on_demand
+
+        lazy = on_demand((self.n_chains, self._per_chain, self.nobs), self._log_likelihood_at)
+        pointwise = dataset({"y": lazy}, {"y": self.model.observed_dims[:1]}, self._coords)
+        return xr.DataTree.from_dict(self._groups() | {"log_likelihood": pointwise})
+
+    def _groups(self) -> "dict[str, xr.Dataset]":
+        from cultivars.sampling.trees import dataset
+
+        iteration = (self.run.n_burn or 0) + self.run.thin * np.arange(self._per_chain)
+        stats = self._draws.stats or {"iteration": np.tile(iteration, (self.n_chains, 1))}
+        observed, dims = {"y": self.model._data()["y_data"]}, {"y": self.model.observed_dims}
+        return {
+            "posterior": dataset(self._values, self._dims, self._coords),
+            "sample_stats": dataset(stats, {}, {}),
+            "observed_data": dataset(observed, dims, self._coords, sampled=False),
+        }
+
+    def _chunks(self, width: int, draws: Any = None) -> Iterator[tuple[slice, dict[str, Array]]]:
+        """The model's variables at `draws`, few enough at a time to hold `width` numbers each."""
+        draws = np.arange(self.n_kept) if draws is None else draws
+        length = max(1, _CHUNK // max(width, 1))
+        for first in range(0, len(draws), length):
+            part = slice(first, first + length)
+            yield part, {v: getattr(self, f"{v}_draws")[draws[part]] for v in self.model.variables}
+
+    def _log_likelihood_at(self, draws: Any, rows: Any) -> Array:
+        out = np.empty((len(draws), len(rows)))
+        rows = slice(None) if np.array_equal(rows, np.arange(self.nobs)) else rows
+        width = out.shape[1] * self.model._data()["y_data"][0].size
+        for part, values in self._chunks(width, draws):
+            out[part] = self.model._log_likelihood(rows, values)
+        return out
+
+    def convergence(
+        self,
+        *chains: "Result",
+        include: Sequence[str] | str | None = None,
+        exclude: Sequence[str] | str = (),
+        rhat_tol: float = 1.01,
+        min_ess: float = 100.0,
+    ) -> ConvergenceTest:
+        """Judge the draws, pooled with those of `chains`: fits of the same model from other seeds.
+
+        `include` and `exclude` select variables by name.
+        """
+        if not chains and include is None and (exclude, rhat_tol, min_ess) == ((), 1.01, 100.0):
+            return self._default_report
+        return self._report(chains, self._select(include, exclude), rhat_tol, min_ess)
+
+    @cached_property
+    def _default_report(self) -> ConvergenceTest:
+        return self._report((), list(self._values))
+
+    def _select(self, include: Any, exclude: Any) -> list[str]:
+        include = list(self._values) if include is None else include
+        include, exclude = ([x] if isinstance(x, str) else list(x) for x in (include, exclude))
+        chosen = [name for name in include if name not in exclude]
+        if (unknown := {*include, *exclude} - self._values.keys()) or not chosen:
+            fault = f"There are no draws of {quoted(unknown)}" if unknown else "Nothing is selected"
+            raise SpecificationError(f"{fault}. Choose among {quoted(self._values)}.")
+        return chosen
+
+    def _report(
+        self,
+        others: Sequence["Result"],
+        variables: list[str],
+        rhat_tol: float = 1.01,
+        min_ess: float = 100.0,
+    ) -> ConvergenceTest:
+        runs = [self, *others]
+        for other in others:
+            self._require_poolable(other, variables)
+        blocks, names, labels = [], [], []
+        for name in variables:
+            values = (
+                np.concatenate([r._values[name] for r in runs]) if others else self._values[name]
+            )
+            blocks.append(values.reshape(*values.shape[:2], -1).astype(float, copy=False))
+            positions = [range(size) for size in values.shape[2:]]
+            axes = map(self._coords.get, self._dims.get(name, ()), positions)
+            names += _element_names(name, positions, ",")
+            labels += _element_names(name, list(axes), ", ")
+        return ConvergenceTest(
+            blocks,
+            names,
+            labels,
+            rhat_tol=rhat_tol,
+            min_ess=min_ess,
+            exact=all(r.run.sampler == "exact" for r in runs),
+            n_divergent=sum(int(np.sum(r._draws.stats.get("diverging", 0))) for r in runs),
+        )
+
+    def _require_poolable(self, other: Any, variables: list[str]) -> None:
+        if type(other) is not type(self) or not self.model._has_data(other.model._data()):
+            raise SpecificationError(
+                f"Only a {type(self).__name__} fitted to the same data can be pooled with this one."
+            )
+        for name in variables:
+            if (
+                name not in other._values
+                or other._values[name].shape[1:] != self._values[name].shape[1:]
+            ):
+                raise SpecificationError(
+                    f"The runs differ in the number or shape of their draws of {name!r}. Fit the "
+                    "same model with the same n_draws, n_burn and thin."
+                )
+
+    def summary(self) -> pd.DataFrame:
+        """Each parameter's mean, sd and quantiles and, unless the draws are exact, diagnostics."""
+        report = self._default_report
+        columns = {"mean": report.mean, "sd": report.sd}
+        columns |= zip(("q05", "q50", "q95"), report.quantiles((0.05, 0.5, 0.95)), strict=True)
+        if not report.exact:
+            columns |= {
+                "ess_bulk": report.ess_bulk,
+                "ess_tail": report.ess_tail,
+                "rhat": report.rhat,
+            }
+        return pd.DataFrame(columns, index=list(report.labels))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a netCDF file for `cultivars.load`. If that fails, an earlier file stays whole."""
+        from cultivars.sampling.storage import save
+
+        save(self, self._groups(), Path(path))
+
+    def _overview(self) -> tuple[str, pd.DataFrame, str]:
+        report = self._default_report
+        chains = f"{self.n_chains} chain{'s' * (self.n_chains > 1)}"
+        title = f"{self.model!r}\n{self.n_kept:,} {_SAMPLERS[self.run.sampler]} in {chains}"
+        table = pd.DataFrame({"mean": report.mean, "sd": report.sd}, index=list(report.labels))
+        hidden = len(table) - _SHOWN_ROWS
+        return title, table[:_SHOWN_ROWS], f"summary() has {hidden:,} more rows." * (hidden > 0)
+
+    def __repr__(self) -> str:
+        title, table, footer = self._overview()
+        return f"{title}\n{table.to_string(float_format='{:.4g}'.format)}\n{footer}".rstrip()
+
+    def _repr_html_(self) -> str:
+        title, table, footer = self._overview()
+        heading = html.escape(title).replace("\n", "<br>")
+        return f"<p>{heading}</p>{table.to_html(float_format='{:.4g}'.format)}<p>{footer}</p>"
+
+
+def _element_names(name: str, axes: Sequence[Any], separator: str) -> list[str]:
+    cells = itertools.product(*(list(map(str, axis)) for axis in axes))
+    return [f"{name}[{separator.join(cell)}]" if cell else name for cell in cells]
