@@ -1,9 +1,12 @@
 """Fan charts."""
 
+import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import to_rgb
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
@@ -19,20 +22,35 @@ def fan(history: Table, dates: pd.Index, quantiles: Array, bands: Sequence[float
     `quantiles` is (steps, k, 2 · bands + 1) in rising order, so the widest band comes first.
     """
     k = len(history.names)
-    figure, axes = panels(k, *((8.0, 4.0) if k == 1 else (4.6, 3.0)))
+    width, height = (8.0, 4.0) if k == 1 else (4.6, 3.0) if k <= 6 else (3.2, 2.2)
+    figure, axes = panels(k, width, height)
     past = as_coordinate(history.index)
     future = past[-1:].append(as_coordinate(dates))
     for j, ax in enumerate(axes):
         joined = np.vstack([np.full(quantiles.shape[2], history.values[-1, j]), quantiles[:, j]])
         ax.plot(past, history.values[:, j], color=GREY, lw=1.2)
         for i, band in enumerate(bands):
-            shade = {"color": BLUE, "alpha": 0.15 + 0.25 * i / len(bands), "lw": 0}
+            shade = {"color": _tint(0.18 + 0.44 * i / len(bands)), "lw": 0}
             ax.fill_between(future, joined[:, i], joined[:, -1 - i], label=f"{band:.0%}", **shade)
         ax.plot(future, joined[:, len(bands)], color=BLUE, lw=1.6, label="median")
-        ax.set_title(text(history.names[j]), loc="left")
-        if isinstance(past, pd.DatetimeIndex):
-            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        title = textwrap.fill(history.names[j], int(9 * width), max_lines=2, placeholder="…")
+        ax.set_title(text(title), loc="left")
+        _set_ticks(ax, past, most=int(1.6 * width))
     handles, labels = axes[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
     return figure
+
+
+def _tint(strength: float) -> tuple[float, ...]:
+    """Opaque, so that a band has the colour of its entry in the legend."""
+    return tuple(1 - strength * (1 - channel) for channel in to_rgb(BLUE))
+
+
+def _set_ticks(ax: Any, past: pd.Index, most: int) -> None:
+    ax.ticklabel_format(axis="y", useOffset=False)
+    ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
+    if isinstance(past, pd.DatetimeIndex):
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=max(most, 6)))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        ax.locator_params(axis="x", nbins=most, integer=True, steps=[1, 2, 5, 10])
