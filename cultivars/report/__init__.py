@@ -1,1 +1,1 @@
-"""The HTML report."""
+"""What a command found, and its forms: terminal text, CSV and an HTML page."""

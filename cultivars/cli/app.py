@@ -1,0 +1,126 @@
+"""The commands and their options. Each imports its work when it runs, so that --help is instant."""
+
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cultivars import __version__
+from cultivars.cli.messages import reporting
+from cultivars.exceptions import SpecificationError
+
+MOST_STEPS = 1000
+
+app = typer.Typer(
+    help="Bayesian forecasts and robust regressions from a CSV file.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+FILE_HELP = "A CSV file with the column names in its first row."
+Example = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Bundled data in place of FILE: us_macro or nelson_plosser."),
+]
+Start = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="The first date to use: 1990, 1990Q1, 1990-01, 1990-01-31."),
+]
+End = Annotated[str | None, typer.Option(metavar="DATE", help="The last date to use.")]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="Gives the same result on every run.")
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="A folder for the tables, the fit, a chart and a report."),
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"cultivars {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def forecast(
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help=FILE_HELP)] = None,
+    example: Example = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The series to use; by default, all.")
+    ] = None,
+    steps: Annotated[
+        int, typer.Option(metavar="N", min=1, max=MOST_STEPS, help="Periods to forecast.")
+    ] = 8,
+    start: Start = None,
+    end: End = None,
+    seed: Seed = None,
+    out: Out = None,
+) -> None:
+    """Forecast time series with a Bayesian VAR.
+
+    The lags and the prior are chosen by their evidence. Try:
+
+    \b
+        cultivars forecast --example us_macro --out results
+    """
+    with reporting() as warnings:
+        from cultivars.cli import forecasting
+        from cultivars.cli.outputs import Destination, publish
+        from cultivars.cli.source import Source
+
+        source = Source(file, example, start, end)
+        destination = Destination.checked(out, forecasting.FILES, file)
+        publish(forecasting.run(source, columns, steps, _or_random(seed)), destination, warnings)
+
+
+@app.command()
+def regress(
+    file: Annotated[str | None, typer.Argument(metavar="FILE", help=FILE_HELP)] = None,
+    formula: Annotated[
+        str | None, typer.Argument(metavar="FORMULA", help='Such as "y ~ x1 + x2", in quotes.')
+    ] = None,
+    example: Example = None,
+    start: Start = None,
+    end: End = None,
+    seed: Seed = None,
+    out: Out = None,
+) -> None:
+    """Fit a regression that discounts outliers.
+
+    The errors are Student-t, and the data choose how heavy their tails are. Try:
+
+    \b
+        cultivars regress --example us_macro "tbill_rate ~ inflation"
+    """
+    with reporting() as warnings:
+        if formula is None and file and (example or "~" in file):
+            file, formula = None, file
+        if formula is None:
+            raise SpecificationError('Give a formula, as in: cultivars regress data.csv "y ~ x"')
+
+        from cultivars.cli import regressing
+        from cultivars.cli.outputs import Destination, publish
+        from cultivars.cli.source import Source
+
+        source = Source(None if file is None else Path(file), example, start, end)
+        destination = Destination.checked(out, regressing.FILES, source.file)
+        publish(regressing.run(source, formula, _or_random(seed)), destination, warnings)
+
+
+def _or_random(seed: int | None) -> int:
+    """Every run has a seed, and prints it, so that any run can be repeated."""
+    return secrets.randbelow(1_000_000) if seed is None else seed
