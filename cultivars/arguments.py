@@ -57,7 +57,7 @@ def numbers(
     return array.copy() if size else float(array)
 
 
-def probabilities(name: str, levels: Sequence[float] | float) -> Array:
+def probabilities(name: str, levels: Sequence[float] | Array | float) -> Array:
     """One or more numbers strictly between 0 and 1."""
     array = numbers(name, levels, max(np.size(levels), 1))
     if not np.all((array > 0) & (array < 1)):

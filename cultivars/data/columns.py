@@ -15,11 +15,11 @@ ROUNDING = 1e-12
 def redundant_column(factor: Array, names: Sequence[str]) -> str | None:
     """Describe the first column that earlier ones determine, from their triangular factor."""
     sizes = np.linalg.norm(factor, axis=0)
-    for j in np.flatnonzero(np.diag(factor) <= ROUNDING * sizes):
+    for j in np.flatnonzero(np.diag(factor) <= ROUNDING * sizes).tolist():
         if sizes[j] == 0:
             return f"Column {names[j]!r} is all zeros"
         shares = np.abs(solve_triangular(factor[:j, :j], factor[:j, j])) * sizes[:j] / sizes[j]
-        partners = [names[i] for i in np.flatnonzero(shares > 1e-9)]
+        partners = [names[i] for i in np.flatnonzero(shares > 1e-9).tolist()]
         relation = "duplicates" if len(partners) == 1 else "is an exact linear combination of"
         return f"Column {names[j]!r} {relation} {quoted(partners)}"
     return None

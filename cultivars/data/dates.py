@@ -86,14 +86,14 @@ def time_step(index: Any, what: str = "y") -> Any:
     if not isinstance(index, pd.DatetimeIndex):
         positions = index.asi8 if isinstance(index, pd.PeriodIndex) else index.to_numpy()
         return _even_gap(index, positions, what)
-    if frequency := index.freq or (len(index) > 2 and pd.infer_freq(index)):
-        return pd.tseries.frequencies.to_offset(frequency)
+    if frequency := index.freq or pd.DatetimeIndex(index, freq="infer").freq:
+        return frequency
     gaps = index[1:] - index[:-1]
     if gaps.min() >= pd.Timedelta(days=26):
         months = int(_even_gap(index, (12 * index.year + index.month).to_numpy(), what))
         month_ends = index.is_month_end.all()
         return pd.offsets.MonthEnd(months) if month_ends else pd.DateOffset(months=months)
-    trading_days = gaps.min().round("D") == pd.Timedelta(days=1) and (index.dayofweek < 5).all()
+    trading_days = gaps.min().round("D") == pd.Timedelta(days=1) and (index.day_of_week < 5).all()
     if trading_days and gaps.max() <= _LONGEST_MARKET_CLOSURE:
         return pd.offsets.BusinessDay()
     if trading_days:

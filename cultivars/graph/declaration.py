@@ -39,13 +39,11 @@ class Declaration:
             self.model.add_coord(*self.dims(dim), None if reusable else labels, length=len(labels))
 
     def _require_room(self, coords: Mapping[str, Any], variables: Sequence[str]) -> None:
-        taken = [
-            name for name in map(self.model.name_for, variables) if name in self.model.named_vars
-        ]
+        root = self.model.root  # a nested model lists only its own variables
+        names = map(self.model.name_for, [*variables, *coords])
+        taken = [name for name in names if name in root.named_vars]
         for dim, labels in zip(self.dims(*coords), coords.values(), strict=True):
-            if dim in self.model.named_vars or (
-                dim in self.model.coords and self.model.coords[dim] != tuple(labels)
-            ):
+            if dim in root.coords and root.coords[dim] != tuple(labels):
                 taken.append(dim)
         if taken:
             raise SpecificationError(
@@ -80,10 +78,10 @@ class Declaration:
 
     def _adopt(self, expression: Tensor) -> Tensor:
         """Register a copy of each named random variable that is not yet part of the graph."""
-        known = self.model.basic_RVs
+        known = {*self.model.root.basic_RVs, *self._adopted}
         for node in toposort([expression], blockers=known):
             for rv in node.outputs:
-                if rv.name and isinstance(node.op, MeasurableOp) and rv not in self._adopted:
+                if rv.name and isinstance(node.op, MeasurableOp) and rv not in known:
                     rewired = graph_replace(rv, self._adopted, strict=False)
                     copy = change_dist_size(rewired, (), expand=True)
                     self._adopted[rv] = self.model.register_rv(copy, rv.name.split("::")[-1])

@@ -65,7 +65,7 @@ class Gibbs(BlockedStep):
     def _compile(self, division: "_Division", model: Any, options: Mapping[str, Any]) -> None:
         self.vars = [model.rvs_to_values[variable] for variable in division.drawn()]
         self.var_names = [value.name for value in self.vars]
-        self._updates = [
+        self._updates: list[BlockUpdate | GridUpdate] = [
             *(BlockUpdate(block, model, options) for block in division.blocks),
             *(GridUpdate(grid, terms, model, options) for grid, terms in division.grids.items()),
         ]
@@ -117,7 +117,7 @@ def _divide(model: Any, requested: list[Tensor]) -> _Division:
         values = {model.rvs_to_values[variable] for variable in variables}
         return [owner for owner in owners if values & inputs[owner]]
 
-    left, blocks, foreign = dict.fromkeys(requested), [], {}
+    left, blocks, foreign = dict.fromkeys(requested), [], dict[Tensor, None]()
     for block in dict.fromkeys(block for variable in requested for block in claims_on(variable)):
         variables = set(block.variables.values())
         if not variables <= left.keys():

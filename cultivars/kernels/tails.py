@@ -98,6 +98,8 @@ def log_density_of_excess(x: float, squares: Array, tau2: float, prior: TailPrio
     """`log_density_on_curve` for a continuous ν, as a density of x = log(ν - lower)."""
     point = np.empty(2)
     nu = point[0] = prior.lower + math.exp(x)
+    if nu == prior.lower:  # lost in rounding, so a chain could never leave
+        return -math.inf
     log_prior = (prior.shape - 1) * math.log(nu) - prior.rate * nu + x
     point[1] = log_prior + _offset(nu, len(squares), prior.a)
     return log_density_on_curve(squares, tau2, point[:1], point[1:], prior.b)[0]
@@ -108,7 +110,7 @@ def _slice_nu(
     rng: np.random.Generator, squares: Array, nu: float, tau2: float, prior: TailPrior
 ) -> float:
     """A slice-sampling update by stepping out and shrinking (Neal 2003)."""
-    x = math.log(max(nu - prior.lower, 1e-300))
+    x = math.log(nu - prior.lower)
     height = log_density_of_excess(x, squares, tau2, prior) + math.log(1 - rng.random())
     left = x - _SLICE_WIDTH * rng.random()
     right = left + _SLICE_WIDTH

@@ -37,7 +37,8 @@ def evidence_table(
         max_order = max(1, min(13 if _is_monthly(data.index) else 5, len(data) // 5))
     if len(data) < 2 * count("max_order", max_order) + 2:
         raise DataError(
-            f"Comparing orders up to {max_order} needs {2 * max_order + 2} rows, and y has {len(data)}."
+            f"Comparing orders up to {max_order} needs {2 * max_order + 2} rows, and y has "
+            f"{len(data)}. Use a longer sample."
         )
     records = []
     with serial_blas:

@@ -13,7 +13,7 @@ from cultivars.protocols import Array
 def _histograms(ax: Any, draws: Mapping[str, Array], truth: float | None) -> None:
     low, high = np.quantile(np.concatenate(list(draws.values())), [0.002, 0.998])
     for (label, values), colour in zip(draws.items(), (RED, BLUE), strict=False):
-        ax.hist(values, 50, (low, high), density=True, alpha=0.55, color=colour, label=label)
+        ax.hist(values, 50, range=(low, high), density=True, alpha=0.55, color=colour, label=label)
     _mark_truth(ax, truth)
     ax.set_yticks([])
 
@@ -61,7 +61,7 @@ def tail_check(checks: Mapping[str, Any], ax: Any) -> Figure:
     """Replications of the largest standardised residual, against its observed value."""
     figure, ax = one_panel(ax)
     everything = np.concatenate([(*c.replicated, c.observed.mean()) for c in checks.values()])
-    bins = np.geomspace(*np.quantile(everything, [0, 0.998]), 45)
+    bins = np.geomspace(everything.min(), np.quantile(everything, 0.998), 45)
     for (label, check), colour in zip(checks.items(), (RED, BLUE), strict=False):
         ax.hist(
             check.replicated,

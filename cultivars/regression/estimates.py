@@ -93,14 +93,16 @@ class Estimates:
 
     def modes(self, nus: Array) -> list[Mode]:
         """The peaks that EM reaches from the least-squares and the trimmed fit, heavier first."""
+        n, rank = self._z.shape
+        if n <= 2 * rank or 2 * self.exact_rows(self.trimmed) > len(self._all_y):
+            return [
+                Mode(self.least_squares, self.variance, nus.max(), 0.0)
+            ] * 2  # EM would collapse
         found = [self._climb(start, nus) for start in (self.least_squares, self.trimmed)]
         return sorted(found, key=lambda mode: -mode.log_mass)
 
     def _climb(self, beta: Array, nus: Array) -> Mode:
-        n, rank = self._z.shape
         squares = (self._y - self._x @ beta) ** 2
-        if n <= 2 * rank or 2 * self.exact_rows(beta) > len(self._all_y):  # EM would collapse
-            return Mode(self.least_squares, self.variance, nus.max(), -np.inf)
         sigma2, height = float(np.median(squares)) * 2 or self.variance, -np.inf
         for _ in range(_ITERATIONS):
             heights = t_log_density(squares, sigma2, nus[:, None]).sum(axis=1)
@@ -111,7 +113,7 @@ class Estimates:
             beta = self._reweighted(beta, weights)
             squares = (self._y - self._x @ beta) ** 2
             sigma2 = float(weights @ squares / weights.sum())
-        return Mode(beta, sigma2, nu, height + rank / 2 * np.log(sigma2))
+        return Mode(beta, sigma2, nu, height + self._z.shape[1] / 2 * np.log(sigma2))
 
     def distance(self, betas: Array, mode: Mode) -> Array:
         """The squared distance from `mode`, in its rough standard errors on the sampled rows."""

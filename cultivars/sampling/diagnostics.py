@@ -15,11 +15,14 @@ LEAST_DRAWS = 8
 def _arviz(statistic: str, draws: Array, **options: Any) -> Array:
     from arviz_stats.base import array_stats
 
+    if draws.shape[1] < LEAST_DRAWS // 2:
+        return np.full(draws.shape[2], np.nan)
     # ArviZ takes a range below 1e-15 for a constant, so each quantity is put on a unit scale.
     columns = np.ascontiguousarray(np.moveaxis(draws, 2, 0), dtype=float)
     spread = np.ptp(columns, axis=(1, 2))
     moving, values = spread > 0, np.full(len(columns), np.nan)
-    if moving.any() and draws.shape[1] >= LEAST_DRAWS // 2:
+    spread = np.ldexp(1.0, np.frexp(spread)[1])  # a power of two changes no digit
+    if moving.any():
         with np.errstate(divide="ignore", invalid="ignore"):
             scaled = columns[moving] / spread[moving, None, None]
             values[moving] = getattr(array_stats, statistic)(scaled, **options)

@@ -139,7 +139,8 @@ class Model[R: Result](Saveable, ABC):
         symbolic = self._has_symbolic_prior()
         if symbolic and sampler == "gibbs":
             raise SpecificationError(
-                'The compiled loop cannot sample a prior that holds a PyMC variable. Use sampler="auto".'
+                "The compiled loop cannot sample a prior that holds a PyMC variable. "
+                'Use sampler="auto".'
             )
         if not (symbolic or sampler == "nuts" or (sampler == "auto" and self._prefers_nuts())):
             sweep = self._sweep()

@@ -126,6 +126,8 @@ def _index_parts(index: Any) -> tuple[str, Any]:
             return "period", [index.asi8, index.freqstr]
         case pd.DatetimeIndex():
             return "datetime", [index.asi8, index.unit, index.tz and str(index.tz)]
+        case pd.TimedeltaIndex():
+            return "timedelta", [index.asi8, index.unit]
         case pd.MultiIndex():
             return "multi", [index.get_level_values(level) for level in range(index.nlevels)]
         case pd.CategoricalIndex():
@@ -167,6 +169,8 @@ def _index(kind: str, content: Any) -> pd.Index:
         case "datetime", [ticks, unit, zone]:
             dates = pd.DatetimeIndex(ticks.view(f"datetime64[{unit}]"))
             return dates.tz_localize("UTC").tz_convert(zone) if zone else dates
+        case "timedelta", [ticks, unit]:
+            return pd.to_timedelta(ticks.view(f"timedelta64[{unit}]"))
         case "multi", _:
             return pd.MultiIndex.from_arrays(content)
         case "categorical", [codes, categories, ordered]:

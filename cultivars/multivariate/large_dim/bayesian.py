@@ -12,7 +12,7 @@ class BVARResult(VARResult):
 
 
 class BVAR(GaussianVAR[BVARResult]):
-    """A VAR under a conjugate prior: exact draws and analytic evidence (Kadiyala and Karlsson 1997).
+    """The conjugate VAR, with exact draws and analytic evidence (Kadiyala and Karlsson 1997).
 
         y_t = B' x_t + e_t,    e_t ~ N(0, Σ),    vec B | Σ ~ N(vec B₀, Σ ⊗ Ω),    Σ ~ IW(S, k + 2)
 

@@ -1,0 +1,47 @@
+"""Times the peers that install from PyPI, in their own environment. Prints JSON."""
+
+import json
+import sys
+
+import bambi
+import impulso
+import nutpie
+import pandas as pd
+import pymc as pm
+from measures import DRAWS, LAGS, SIZES, STEPS, ess_per_second, macro_data, regression_data, seconds
+
+y, x = regression_data()
+with pm.Model() as graph:
+    beta, log_sigma, nu = pm.Flat("beta", shape=3), pm.Flat("log_sigma"), pm.Gamma("nu", 2, 0.1)
+    pm.StudentT("y", nu, mu=x @ beta, sigma=pm.math.exp(log_sigma), observed=y)
+compiled = nutpie.compile_pymc_model(graph)
+frame = pd.DataFrame({"y": y, "a": x[:, 1], "b": x[:, 2]})
+
+
+def nutpie_loop(seed):
+    return nutpie.sample(compiled, draws=5000, chains=4, cores=1, seed=seed, progress_bar=False)
+
+
+def bambi_fit(seed):
+    model = bambi.Model("y ~ a + b", frame, family="t")
+    return model.fit(chains=4, cores=1, random_seed=seed, progressbar=False)
+
+
+def conjugate(k):
+    data = macro_data(sys.argv[1], "us_levels.csv", k)
+
+    def fit(seed):
+        model = impulso.ConjugateVAR(lags=LAGS, prior=impulso.NIWPrior(), draws=DRAWS, seed=seed)
+        return model.fit(impulso.VARData.from_df(data, endog=list(data.columns)))
+
+    fitted = fit(0)
+    return {
+        f"fit {k}": seconds(fit),
+        f"forecast {k}": seconds(lambda seed: fitted.forecast(STEPS, seed=seed)),
+    }
+
+
+figures = {"t gibbs": ess_per_second(nutpie_loop)[0], "t nuts": ess_per_second(bambi_fit)[0]}
+for size in SIZES:
+    figures |= conjugate(size)
+print(json.dumps(figures))

@@ -1,0 +1,152 @@
+"""Our speed against the fastest peers'. `docs/performance.md` gives the method.
+
+python tests/benchmarks/run.py DATA_FOLDER [--peers PYTHON]
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from measures import (
+    DRAWS,
+    LAGS,
+    REPEATS,
+    SIZES,
+    STEPS,
+    ess_per_second,
+    macro_data,
+    regression_data,
+    seconds,
+)
+from threadpoolctl import threadpool_limits
+
+import cultivars as cv
+
+YARDSTICK_SECONDS = 0.79
+ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+READ = "import pandas as pd; d = pd.read_csv({!r}, index_col=0, parse_dates=True).iloc[:244, :3];"
+OUR_FIRST = "import cultivars as cv; cv.BVAR(d, order=4).fit(5000).forecast(8)"
+PEER_FIRST = (
+    "import impulso as i; i.ConjugateVAR(lags=4, prior=i.NIWPrior(), draws=5000)"
+    ".fit(i.VARData.from_df(d, endog=list(d))).forecast(8)"
+)
+
+
+class Row(NamedTuple):
+    """`stated` is the peer's figure on a machine whose yardstick takes YARDSTICK_SECONDS."""
+
+    work: str
+    ours: float
+    unit: str
+    peer: str
+    key: str
+    stated: float
+    target: float
+
+
+def regression_rows():
+    y, x = regression_data()
+    grid = {"nu": cv.NuGrid()}
+    for work, options, n_draws, peer in [
+        ("t regression, grid, 20,000 iterations", grid, 20_000, ("nutpie", "t gibbs", 27_000)),
+        ("t regression, grid, default fit", grid, None, ("nutpie", "t gibbs", 27_000)),
+        ("t regression, default NUTS", {}, None, ("bambi", "t nuts", 1700)),
+    ]:
+        speed = fit_speed(lambda o=options: cv.StudentTRegression(y, x, **o), n_draws)
+        yield Row(work, speed[0], "ESS/s", *peer, 2)
+
+
+def fit_speed(make, n_draws):
+    return ess_per_second(lambda seed: make().fit(n_draws, seed=seed), lambda fit: fit.idata)
+
+
+def conjugate_rows(folder, k):
+    data, column = macro_data(folder, "us_levels.csv", k), SIZES.index(k)
+    fit = cv.BVAR(data, order=LAGS).fit(DRAWS, seed=0)
+    ours = seconds(lambda seed: cv.BVAR(data, order=LAGS).fit(DRAWS, seed=seed))
+    stated = (0.018, 0.030, 0.32)[column]
+    yield Row(f"Conjugate fit, k = {k}", ours, "s", "impulso", f"fit {k}", stated, 2)
+    ours = seconds(lambda seed: fit.forecast_paths(STEPS, seed=seed))
+    stated = (0.009, 0.020, 0.15)[column]
+    yield Row(f"Forecast paths, k = {k}", ours, "s", "impulso", f"forecast {k}", stated, 2)
+    ours = seconds(lambda seed: fit.forecast(STEPS, seed=seed))
+    yield Row(f"Forecast quantiles, k = {k}", ours, "s", "impulso", f"forecast {k}", stated, 2)
+
+
+def minnesota_rows(folder):
+    data = macro_data(folder, "us_growth.csv", 7)
+    prior = cv.IndependentNormalWishartPrior(persistence=0)
+    for run, n_draws in (("10,000 iterations", 10_000), ("default fit", None)):
+        speeds = fit_speed(lambda: cv.GibbsBVAR(data, order=LAGS, prior=prior), n_draws)
+        for kind, ours, stated in zip(("min", "median"), speeds, (208, 1320), strict=True):
+            work = f"Minnesota Gibbs, {run}, {kind}"
+            yield Row(work, ours, "ESS/s", "bayesianVARs", "minnesota", stated, 5)
+
+
+def process_seconds(python, folder, script):
+    """Wall time from a new process to its first forecast, with caches warm."""
+    command = [python, "-c", READ.format(str(Path(folder) / "us_levels.csv")) + script]
+    times = []
+    for _ in range(REPEATS + 1):
+        began = time.perf_counter()
+        subprocess.run(command, env=ONE_THREAD, check=True)
+        times.append(time.perf_counter() - began)
+    return float(np.median(times[1:]))
+
+
+def all_rows(folder):
+    yield from regression_rows()
+    for k in SIZES:
+        yield from conjugate_rows(folder, k)
+    ours = process_seconds(sys.executable, folder, OUR_FIRST)
+    yield Row("New process to first forecast", ours, "s", "impulso", "process", 1.2, 1)
+    yield from minnesota_rows(folder)
+
+
+def peer_figures(python, folder):
+    command = [python, Path(__file__).with_name("peers.py"), folder]
+    output = subprocess.run(command, env=ONE_THREAD, capture_output=True, text=True)
+    if output.returncode:
+        sys.exit(f"The peers failed:\n{output.stderr}")
+    figures = json.loads(output.stdout.splitlines()[-1])
+    return figures | {"process": process_seconds(python, folder, PEER_FIRST)}
+
+
+def yardstick():
+    rng, out, began = np.random.default_rng(0), np.empty(100_000), time.process_time()
+    for _ in range(1000):
+        rng.standard_normal(out=out)
+    return time.process_time() - began
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="folder with us_levels.csv and us_growth.csv")
+    parser.add_argument("--peers", metavar="PYTHON", help="has impulso, bambi and nutpie")
+    arguments = parser.parse_args()
+    beside = peer_figures(arguments.peers, arguments.data) if arguments.peers else {}
+    slowness, short = yardstick() / YARDSTICK_SECONDS, 0
+    print(f"Yardstick: {slowness * YARDSTICK_SECONDS:.2f} s. * marks a scaled, stated figure.\n")
+    print("| Work | Ours | Peer | Its figure | Ratio | Target |\n|---|---|---|---|---|---|")
+    for row in all_rows(arguments.data):
+        sign = 1 if row.unit == "s" else -1
+        theirs = beside.get(row.key, row.stated * slowness**sign)
+        ratio, form = (theirs / row.ours) ** sign, ".3g" if row.unit == "s" else ",.0f"
+        short += ratio < row.target
+        print(
+            f"| {row.work} | {row.ours:{form}} {row.unit} | {row.peer} "
+            f"| {theirs:{form}}{'' if row.key in beside else '*'} | {ratio:.1f}× "
+            f"| {row.target}×{' missed' if ratio < row.target else ''} |"
+        )
+    return int(short > 0)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        sys.exit(main())

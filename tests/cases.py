@@ -1,0 +1,166 @@
+"""The models that the proofs run over. A new model joins all three by adding a `Case`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from samples import correlated_series, quarterly
+from scipy import stats
+
+import cultivars as cv
+
+
+@dataclass(frozen=True)
+class Case:
+    """How to make a model, and what it claims about the world.
+
+    Attributes:
+        make: `(frame, order) -> model`. A regression explains the first column by the others.
+        world: The model under a fully stated prior, for the joint-distribution test.
+        planted_bug: Breaks the sweep's arrays in a way that test must catch.
+    """
+
+    name: str
+    make: Callable
+    world: object = None
+    planted_bug: Callable | None = None
+    time_series: bool = True
+
+
+class VARWorld:
+    """A bivariate VAR(1) with its scales and presample, and so its centring, frozen."""
+
+    presample, scales = np.array([2.0, -1.0]), np.array([1.0, 2.0])
+
+    def __init__(self, model, prior):
+        self.make, self.conjugate = model, prior is cv.NormalInverseWishartPrior
+        self.prior = prior(tightness=0.15, exogenous=4, persistence=0.3, scales=self.scales)
+
+    def draw_prior(self, rng):
+        sigma = stats.invwishart.rvs(4, np.diag(self.scales**2), random_state=rng)
+        rows = 0.15 * np.array([4, *(1 / self.scales)])[:, None] * rng.standard_normal((3, 2))
+        if self.conjugate:
+            beta = rows @ np.linalg.cholesky(sigma).T
+        else:
+            beta = rows * self.scales * np.array([[1, 1], [1, 0.5], [0.5, 1]])
+        beta[1:] += 0.3 * np.eye(2)
+        beta[0] += self.presample - self.presample @ beta[1:]
+        return {"beta": beta, "sigma": sigma}
+
+    def simulate(self, rng, theta):
+        rows = [self.presample]
+        for shock in rng.standard_normal((6, 2)) @ np.linalg.cholesky(theta["sigma"]).T:
+            rows.append(theta["beta"][0] + rows[-1] @ theta["beta"][1:] + shock)
+        return np.array(rows)
+
+    def model(self, y):
+        return self.make(y, order=1, prior=self.prior)
+
+    def standardised_errors(self, theta, y):
+        errors = y[1:] - theta["beta"][0] - y[:-1] @ theta["beta"][1:]
+        return np.linalg.solve(np.linalg.cholesky(theta["sigma"]), errors.T).T
+
+
+class RegressionWorld:
+    """Six observations on two regressors. `nu` is a prior with a function that draws from it."""
+
+    x = np.column_stack([np.ones(6), [-1.0, 0.0, 0.5, 1.0, 2.0, 4.0]])
+    prior = cv.RegressionPrior(mean=[1.0, -0.5], sd=[1.0, 0.5], shape=3.0, scale=2.0)
+
+    def __init__(self, nu=None, draw_nu=None):
+        self.nu, self.draw_nu = nu, draw_nu
+
+    def draw_prior(self, rng):
+        theta = {"beta": rng.normal([1.0, -0.5], [1.0, 0.5]), "sigma2": 2.0 / rng.gamma(3.0)}
+        return theta | ({"nu": self.draw_nu(rng)} if self.nu else {})
+
+    def simulate(self, rng, theta):
+        errors = rng.standard_t(theta["nu"], 6) if self.nu else rng.standard_normal(6)
+        return self.x @ theta["beta"] + np.sqrt(theta["sigma2"]) * errors
+
+    def model(self, y):
+        if self.nu:
+            return cv.StudentTRegression(y, self.x, nu=self.nu, prior=self.prior)
+        return cv.NormalRegression(y, self.x, prior=self.prior)
+
+    def standardised_errors(self, theta, y):
+        return ((y - self.x @ theta["beta"]) / np.sqrt(theta["sigma2"]))[:, None]
+
+
+def _cut_gamma(rng):
+    return next(nu for nu in rng.gamma(2.0, 1 / 0.4, size=50) if nu > 1)
+
+
+def _var(model, prior=None):
+    return lambda frame, order: model(frame, order=order, prior=prior)
+
+
+def _regression(model, **options):
+    def make(frame, order):
+        return model(frame.iloc[:, 0], frame.iloc[:, 1:].assign(const=1.0), **options)
+
+    return make
+
+
+def _missing_jacobian(arrays):
+    """Moving log σ² with the density of σ²."""
+    return arrays._replace(tails=arrays.tails._replace(a=arrays.tails.a + 1))
+
+
+DUMMIES = cv.SumOfCoefficientsPrior(0.5) + cv.DummyInitialObservationPrior(2.0)
+_GRID = cv.NuGrid([1.5, 3, 10], weights=[3, 2, 1])
+
+CASES = [
+    Case(
+        "conjugate",
+        _var(cv.BVAR),
+        VARWorld(cv.BVAR, cv.NormalInverseWishartPrior),
+        planted_bug=lambda arrays: arrays._replace(df=arrays.df - 1),
+    ),
+    Case("conjugate with dummies", _var(cv.BVAR, cv.NormalInverseWishartPrior() + DUMMIES)),
+    Case(
+        "independent",
+        _var(cv.GibbsBVAR),
+        VARWorld(cv.GibbsBVAR, cv.IndependentNormalWishartPrior),
+        planted_bug=lambda arrays: arrays._replace(singular=arrays.singular**2),
+    ),
+    Case(
+        "independent with dummies", _var(cv.GibbsBVAR, cv.IndependentNormalWishartPrior() + DUMMIES)
+    ),
+    Case("normal", _regression(cv.NormalRegression), time_series=False),
+    Case(
+        "normal, proper prior",
+        _regression(cv.NormalRegression, prior=cv.RegressionPrior()),
+        RegressionWorld(),
+        time_series=False,
+    ),
+    Case(
+        "t, continuous nu",
+        _regression(cv.StudentTRegression),
+        RegressionWorld(cv.ContinuousNu(2, 0.4), _cut_gamma),
+        planted_bug=_missing_jacobian,
+        time_series=False,
+    ),
+    Case(
+        "t, grid nu, proper prior",
+        _regression(cv.StudentTRegression, nu=_GRID, prior=cv.RegressionPrior()),
+        RegressionWorld(_GRID, lambda rng: rng.choice([1.5, 3, 10], p=[3 / 6, 2 / 6, 1 / 6])),
+        time_series=False,
+    ),
+    Case(
+        "t, fixed nu",
+        _regression(cv.StudentTRegression, nu=4),
+        RegressionWorld(4, lambda rng: 4.0),
+        time_series=False,
+    ),
+]
+
+
+def over_cases(wanted=lambda case: True):
+    chosen = [case for case in CASES if wanted(case)]
+    return pytest.mark.parametrize("case", chosen, ids=[case.name for case in chosen])
+
+
+def example(case, k=2, order=2, rows=80):
+    return case.make(quarterly(correlated_series(k, rows)), order)

@@ -1,0 +1,142 @@
+"""The sweeps against the graph: their densities at random points, and their draws against NUTS."""
+
+import numpy as np
+import pymc as pm
+import pytest
+from cases import example, over_cases
+from montecarlo import assert_same_moments, chains
+from pymc.model.transform import remove_value_transforms
+from scipy import integrate, stats
+
+from cultivars.kernels import student, tails
+from cultivars.kernels.conjugate import ExactArrays
+from cultivars.kernels.independent import IndependentArrays
+
+SLOW_BUT_READY = {"mode": "FAST_COMPILE"}
+
+
+def graph_density(model):
+    graph = remove_value_transforms(model.build(sampler="nuts"))
+    logp, free = graph.compile_logp(**SLOW_BUT_READY), [rv.name for rv in graph.free_RVs]
+    return lambda point: float(logp({name: point[name] for name in free}))
+
+
+def random_points(model, n=6):
+    fit = model.fit(20 * n, n_burn=0, thin=20, sampler="gibbs", seed=0)
+    return [{v: getattr(fit, f"{v}_draws")[i] for v in model.variables} for i in range(n)]
+
+
+def as_matrices(point):
+    beta, sigma = point.values()
+    return beta.reshape(len(beta), -1), np.atleast_2d(sigma)
+
+
+def exact_density(arrays, point):
+    beta, sigma = as_matrices(point)
+    scale, rows = arrays.scale_root @ arrays.scale_root.T, arrays.root @ arrays.root.T
+    coefficients = stats.matrix_normal.logpdf(beta, arrays.mean, rows, sigma)
+    return coefficients + stats.invwishart.logpdf(sigma, arrays.df, scale)
+
+
+def independent_densities(arrays, point):
+    """The joint density as the coefficient block sees it, and as the covariance block does."""
+    beta, sigma = as_matrices(point)
+    deviation = beta.T - arrays.prior_mean
+    g = np.linalg.solve(arrays.right, deviation[..., None])[..., 0]
+    for explained in (np.vecmat(arrays.singular * g, arrays.left), deviation @ arrays.design.T):
+        residuals = arrays.prior_residual - explained
+        trace = np.trace(np.linalg.solve(sigma, arrays.scale + residuals @ residuals.T))
+        power = (arrays.df + len(sigma) + 1) * np.linalg.slogdet(sigma)[1]
+        yield -(np.sum(g**2) + trace + power) / 2
+
+
+def assert_constant(differences):
+    assert np.ptp(differences, axis=0).max() < 1e-7
+
+
+def check_nu_block(model, arrays, density, point):
+    squares, prior = (model.y - model.X @ point["beta"]) ** 2, arrays.tails
+    if len(prior.grid):
+        nus, jacobian = prior.grid, 0
+        block = tails.log_density_on_curve(squares, 0.7, prior.grid, prior.offsets, prior.b)
+    else:
+        jacobian = np.linspace(-3, 4, 6)
+        nus = prior.lower + np.exp(jacobian)
+        block = [tails.log_density_of_excess(x, squares, 0.7, prior) for x in jacobian]
+    scales = 0.7 * (nus / (nus + 1)) ** 2
+    graph = [density(point | {"nu": nu, "sigma2": s}) for nu, s in zip(nus, scales, strict=True)]
+    assert_constant(graph + np.log(scales) + jacobian - block)
+
+
+def check_coefficient_block(model, arrays, density, points):
+    """The block against the augmented density: the graph's, times that of the weights."""
+    weights, point = np.random.default_rng(0).gamma(2, 0.5, len(model.y)), points[0]
+    products = student.weighted_cross_products(arrays.data, weights) / point["sigma2"]
+    differences = []
+    for beta in (other["beta"] for other in points):
+        gamma = np.append(arrays.inverse_basis @ (beta - arrays.centre), -1)
+        rate = (point["nu"] + (model.y - model.X @ beta) ** 2 / point["sigma2"]) / 2
+        given = stats.gamma.logpdf(weights, (point["nu"] + 1) / 2, scale=1 / rate).sum()
+        block = -gamma @ (products + arrays.prior) @ gamma / 2
+        differences.append(density(point | {"beta": beta}) + given - block)
+    assert_constant(differences)
+
+
+@over_cases()
+def test_each_block_differs_from_the_graph_by_a_constant(case):
+    model = example(case)
+    arrays, density, points = model._sweep().arrays, graph_density(model), random_points(model)
+    match arrays:
+        case ExactArrays():
+            assert_constant([density(p) - exact_density(arrays, p) for p in points])
+        case IndependentArrays():
+            blocks = np.array([list(independent_densities(arrays, p)) for p in points])
+            assert_constant(blocks - [[density(p)] for p in points])
+        case student.StudentArrays():
+            check_nu_block(model, arrays, density, points[0])
+            check_coefficient_block(model, arrays, density, points)
+        case _:
+            pytest.fail(f"No density is known for {type(arrays).__name__}.")
+
+
+@over_cases(lambda case: case.name.startswith("conjugate"))
+def test_the_graph_is_normalised_so_that_the_constant_is_the_evidence(case):
+    model = example(case)
+    [point] = random_points(model, 1)
+    constant = graph_density(model)(point) - exact_density(model._sweep().arrays, point)
+    assert constant == pytest.approx(model.log_marginal_likelihood(), abs=1e-7)
+
+
+@pytest.mark.parametrize(("error", "nu"), [(0.3, 2.0), (-6.0, 7.5)])
+def test_integrating_the_weights_out_gives_the_likelihood_of_the_graph(error, nu):
+    def augmented(weight):
+        prior = stats.gamma.pdf(weight, nu / 2, scale=2 / nu)
+        return prior * stats.norm.pdf(error, scale=1.3 / np.sqrt(weight))
+
+    graph = pm.logp(pm.StudentT.dist(nu, sigma=1.3), error).eval(**SLOW_BUT_READY)
+    assert np.log(integrate.quad(augmented, 0, np.inf)[0]) == pytest.approx(graph, abs=1e-6)
+
+
+@over_cases()
+def test_the_pointwise_log_likelihood_is_that_of_the_graph(case):
+    model = example(case)
+    idata = model.fit(8, n_burn=0, sampler="gibbs", seed=0).idata
+    expected = pm.compute_log_likelihood(
+        idata,
+        model=model.build(),
+        extend_inferencedata=False,
+        progressbar=False,
+        compile_kwargs=SLOW_BUT_READY,
+    )
+    np.testing.assert_allclose(idata["log_likelihood"]["y"], expected["y"], rtol=1e-9)
+
+
+@over_cases()
+def test_gibbs_agrees_with_nuts(case):
+    model = example(case)
+    nuts = model.fit(2500, n_burn=500, n_chains=2, sampler="nuts", seed=0)
+    gibbs = model.fit(20_000, thin=2, n_chains=2, sampler="gibbs", seed=0)
+    assert "nuts" in nuts.run.sampler
+    for name in model.variables:
+        if np.ptp(chains(gibbs, name)) > 0:
+            assert_same_moments(chains(nuts, name), chains(gibbs, name))
