@@ -66,3 +66,46 @@ class PredictiveResult(Protocol):
 
     def forecast_paths(self, steps: int = 8, *, seed: Seed = None) -> Array:
         """Joint predictive draws, (draws, steps, k)."""
+
+
+@runtime_checkable
+class DensityResult(Protocol):
+    """Anything that can give the predictive density of what came to pass."""
+
+    def log_predictive(self, realized: Array, *, seed: Seed = None) -> tuple[Array, Array]:
+        """For outcomes (steps, k): each one's log density (steps, k), and each row's (steps,).
+
+        Every step is predicted from the end of the sample, not from the outcomes before it.
+        """
+
+
+@runtime_checkable
+class ReplicatingModel(Protocol):
+    """An unfitted model that simulates data sets from its prior."""
+
+    @property
+    def observed(self) -> Array:
+        """(n, k) The rows that the likelihood scores."""
+
+    def prior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
+        """(n_replications, n, k). Further keywords are the model's own settings."""
+
+
+@runtime_checkable
+class ReplicatingResult(Protocol):
+    """A fit that simulates data sets from its posterior."""
+
+    @property
+    def observed(self) -> Array:
+        """(n, k) The rows that the likelihood scores."""
+
+    def posterior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
+        """(n_replications, n, k)."""
+
+
+@runtime_checkable
+class EvidenceResult(Protocol):
+    """A fit that knows its marginal likelihood."""
+
+    def marginal_likelihood(self) -> Any:
+        """A `cultivars.bayes.evidence.MarginalLikelihoodSelection`."""

@@ -57,8 +57,8 @@ def save(result: "Result", groups: Mapping[str, xr.Dataset], path: Path) -> None
         {"/": xr.Dataset(attrs=attrs), **groups, "inputs": xr.Dataset(encoder.arrays)}
     )
     # HDF5 can crash when a disk fills under it, so the file is put together in memory.
-    with replacing(path) as scratch:
-        scratch.write_bytes(tree.to_netcdf(engine="h5netcdf"))
+    with replacing(path) as scratch, tree.to_netcdf(engine="h5netcdf") as content:
+        scratch.write_bytes(content)
 
 
 def load(path: str | os.PathLike[str]) -> "Result":
