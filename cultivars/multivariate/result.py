@@ -1,6 +1,6 @@
 """What a VAR's result adds: forecasts."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from cultivars.kernels.paths import correlate, propagate
 from cultivars.kernels.variates import fill_normal
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.result import Result
+
+if TYPE_CHECKING:
+    from cultivars.bayes.evidence import MarginalLikelihoodSelection
 
 MOST_STEPS = 10_000
 
@@ -54,6 +57,22 @@ class VARResult(Result, Forecasts):
                 "For the model as it stands, call model.log_marginal_likelihood()."
             )
         return self.model.log_marginal_likelihood()
+
+    def marginal_likelihood(
+        self, method: str | None = None, *, seed: Seed = None
+    ) -> "MarginalLikelihoodSelection":
+        """The log evidence with its Monte Carlo error: "analytic", "chib", "bridge" or "mhm"."""
+        from cultivars.multivariate.evidence import var_evidence
+
+        return var_evidence(self, method, seed)
+
+    def log_predictive(
+        self, realized: Any, *, seed: Seed = None, exog: Any = None
+    ) -> tuple[Array, Array]:
+        """For outcomes (steps, k): each one's log density (steps, k), and each row's (steps,)."""
+        from cultivars.multivariate.predictive import log_predictive
+
+        return log_predictive(self, realized, seed, exog)
 
     def forecast_paths(self, steps: int = 8, *, seed: Seed = None, exog: Any = None) -> Array:
         """One simulated future for each posterior draw, (draws, steps, k).

@@ -17,6 +17,8 @@ from cultivars.sampling.result import Result
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from cultivars.bayes.evidence import MarginalLikelihoodSelection
+
 _BLOCK = 2**17
 
 
@@ -83,6 +85,14 @@ class RegressionResult(Result, ABC):
             index=self.model.index if X is None else table.index,
             columns=["mean", *quantile_names(quantiles)],
         )
+
+    def marginal_likelihood(
+        self, method: str | None = None, *, seed: Seed = None
+    ) -> "MarginalLikelihoodSelection":
+        """The log evidence with its Monte Carlo error: "analytic", "chib", "bridge" or "mhm"."""
+        from cultivars.regression.evidence import regression_evidence
+
+        return regression_evidence(self, method, seed)
 
     def waic(self) -> WAIC:
         """WAIC with its pointwise terms. Subtract two to compare fits."""
