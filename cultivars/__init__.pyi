@@ -41,3 +41,13 @@ from .sampling.storage import load as load
 
 __version__: str
 __all__: list[str]
+from .bayes.chains import convergence as convergence
+from .bayes.chains import ess_bulk as ess_bulk
+from .bayes.chains import ess_tail as ess_tail
+from .bayes.chains import geweke as geweke
+from .bayes.chains import mcse as mcse
+from .bayes.chains import rhat as rhat
+from .bayes.checks import PredictiveCheck as PredictiveCheck
+from .bayes.checks import posterior_predictive_check as posterior_predictive_check
+from .bayes.checks import prior_predictive_check as prior_predictive_check
+from .bayes.checks import replication_check as replication_check

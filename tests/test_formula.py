@@ -61,9 +61,11 @@ def test_a_loaded_formula_does_not_run_arbitrary_code(tmp_path):
 @pytest.mark.parametrize(
     ("formula", "data", "error", "message"),
     [
-        ("y ~ z", DATA, cv.SpecificationError, "`z`.*The columns are 'y', 'x'"),
-        ("x + g", DATA, cv.SpecificationError, "must read like"),
-        ("y ~ x +* (", DATA, cv.SpecificationError, "cannot be applied"),
+        ("y ~ z", DATA, cv.SpecificationError, "no column 'z'.*among 'y', 'x'"),
+        ("x + g", DATA, cv.SpecificationError, "needs two sides"),
+        ("y ~ x +* (", DATA, cv.SpecificationError, "Cannot read"),
+        ("y ~ f(x)", DATA, cv.SpecificationError, "cannot be applied"),
+        ("y ~ a.b", DATA.assign(**{"a.b": "5%"}), cv.DataError, "'a.b' holds '5%'"),
         ("g ~ x", DATA, cv.SpecificationError, "one numeric column"),
         ("y ~ np.log(x - 1)", DATA, cv.DataError, r"np.log\(x - 1\).* missing at row firm"),
         ("y ~ g", DATA.replace({"g": {"b": None}}), cv.DataError, "'g' is missing at row firm 1"),
@@ -71,7 +73,7 @@ def test_a_loaded_formula_does_not_run_arbitrary_code(tmp_path):
             "y ~ x",
             DATA.assign(x=["1,5", *map(str, range(59))]),
             cv.DataError,
-            "'x' is mostly numbers",
+            "'x' holds '1,5' at row firm 0",
         ),
     ],
 )
@@ -84,3 +86,10 @@ def test_an_unseen_category_is_refused():
     fit = cv.NormalRegression.from_formula(FORMULA, DATA).fit(50)
     with pytest.raises(cv.DataError, match="never saw"):
         fit.predict(DATA.assign(g="d"))
+
+
+def test_a_dot_stands_for_the_other_columns_and_the_index_can_be_named():
+    data = DATA[["y", "x"]].set_axis(pd.RangeIndex(1950, 2010, name="year"))
+    assert cv.NormalRegression.from_formula("y ~ .", data).names == ("Intercept", "x")
+    model = cv.NormalRegression.from_formula("y ~ year", data)
+    np.testing.assert_array_equal(model.X[:, 1], data.index)

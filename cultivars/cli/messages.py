@@ -23,7 +23,7 @@ _REWORDINGS = {
     r", or say which line you mean .*": ".",
     r"Run longer, as in .*": "Treat the estimates as rough, and try a simpler formula.",
     r"Look at the chains one by one.*": "The data may hold two groups: model them.",
-    r"; a column of labels can be made categorical": "",
+    r"symbols in backticks\.": "symbols in backticks, and the formula in single quotes.",
     r"^Glyph \d+ .*": "The chart's font lacks some characters of the column names.",
 }
 

@@ -1,7 +1,6 @@
 """Printing what a command found, and writing its files: all of them, or none."""
 
 import os
-import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -69,12 +68,8 @@ class Destination:
                 for name, content in contents.items():
                     stack.enter_context(replacing(self.folder / name)).write_bytes(content)
                 fit.save(stack.enter_context(replacing(self.folder / FIT)))
-        except (OSError, KeyboardInterrupt) as error:
-            # The frames hold a view of the fit's buffer, which Python would complain of at exit.
-            traceback.clear_frames(error.__traceback__)
-            if isinstance(error, OSError):
-                raise self._refusal(error.strerror or str(error)) from None
-            raise
+        except OSError as error:
+            raise self._refusal(error.strerror or str(error)) from None
         finally:
             for folder in new_folders:
                 with suppress(OSError):  # only a folder that is still empty goes

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cultivars.cli.outputs import FIT, REPORT, Chart, Findings
-from cultivars.cli.source import Source, span
-from cultivars.cli.variables import formula_data
+from cultivars.cli.source import Source, require_complete, span
 from cultivars.data.dates import date_labels, is_dated
 from cultivars.regression import (
     NormalRegression,
@@ -14,6 +13,8 @@ from cultivars.regression import (
     StudentTRegression,
     StudentTRegressionResult,
 )
+from cultivars.regression.formula import formula_frame
+from cultivars.regression.formula_checks import columns_used
 from cultivars.regression.student import OUTLIER_WEIGHT
 from cultivars.report.document import Document, Grid, Section, counted
 from cultivars.report.numbers import formatted
@@ -32,7 +33,10 @@ _CAPTION = (
 
 
 def run(source: Source, formula: str, seed: int) -> Findings:
-    data = formula_data(source.read(), formula)
+    data = formula_frame(source.read(), formula)
+    require_complete(
+        data[columns_used(formula, data.columns)], "leave the column out of the formula"
+    )
     robust = StudentTRegression.from_formula(formula, data).fit(sampler="gibbs", seed=seed)
     normal = NormalRegression.from_formula(formula, data).fit(seed=seed)
     summary, weights = robust.summary(), robust.weights
@@ -109,8 +113,6 @@ def _chart(robust: StudentTRegressionResult, normal: NormalRegressionResult) -> 
     figure, (above, below) = plt.subplots(2, figsize=(9, 7.5), layout="constrained")
     robust.plot_fit(normal, ax=above)
     robust.plot_weights(ax=below)
-    for label in list(below.texts):  # neighbours' labels collide, and the table names the rows
-        label.remove()
     for ax in (above, below):
         ax.spines[["top", "right"]].set_visible(False)
     return figure

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cultivars.arguments import is_symbolic, quoted
-from cultivars.data.dates import date_labels, in_time_order, time_step, with_date_index
+from cultivars.data.dates import date_labels, in_time_order, is_dated, time_step, with_date_index
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.protocols import Array
 
@@ -127,7 +127,7 @@ def _numbers(frame: pd.DataFrame, what: str, names: Sequence[str]) -> Array:
             row = int(np.argmax(unreadable))
             raise DataError(
                 f"Column {names[j]!r} of {what} holds {str(column.iloc[row])!r} at "
-                f"{_place(frame.index, row)}, which is not a real number. Correct it, or leave "
+                f"{place(frame.index, row)}, which is not a real number. Correct it, or leave "
                 "the column out."
             )
     return np.array(frame.to_numpy(dtype=float, na_value=np.nan), order="C")
@@ -145,12 +145,13 @@ def _require_finite(table: Table, what: str) -> None:
         row, others = int(np.argmax(bad)), int(bad.sum()) - 1
         fault = "missing" if np.isnan(table.values[row, j]) else "infinite"
         raise DataError(
-            f"Column {name!r} of {what} is {fault} at {_place(table.index, row)}"
+            f"Column {name!r} of {what} is {fault} at {place(table.index, row)}"
             + (f", and has no usable value in {others} more rows" if others else "")
             + ". Fill it in, or pass only a stretch of complete rows."
         )
 
 
-def _place(index: pd.Index, row: int) -> str:
+def place(index: pd.Index, row: int) -> str:
+    """Where a row is, for a message: its date, or "row" and its label."""
     label = date_labels(index[row : row + 1])[0]
-    return label if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) else f"row {label}"
+    return label if is_dated(index) else f"row {label}"

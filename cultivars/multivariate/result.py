@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cultivars.arguments import count, generator, require_memory
+from cultivars.arguments import count, generator
 from cultivars.bayes.priors.composition import label_of
 from cultivars.data.table import Table
 from cultivars.exceptions import NumericalError, SpecificationError
 from cultivars.forecast.quantiles import Forecasts
-from cultivars.kernels.paths import correlate, propagate
-from cultivars.kernels.variates import fill_normal
+from cultivars.multivariate.simulation import is_explosive, simulate
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.result import Result
 
@@ -74,6 +73,11 @@ class VARResult(Result, Forecasts):
 
         return log_predictive(self, realized, seed, exog)
 
+    def explosive_share(self, n_draws: int | None = None, *, seed: Seed = None) -> float:
+        """The share of draws, all or `n_draws` at random, with a root outside the unit circle."""
+        beta = self.beta_draws if n_draws is None else self._some(n_draws, generator(seed))["beta"]
+        return float(is_explosive(self.model.design, beta).mean())
+
     def forecast_paths(self, steps: int = 8, *, seed: Seed = None, exog: Any = None) -> Array:
         """One simulated future for each posterior draw, (draws, steps, k).
 
@@ -83,13 +87,7 @@ class VARResult(Result, Forecasts):
         """
         design, steps = self.model.design, count("steps", steps, maximum=MOST_STEPS)
         known = design.future_regressors(steps, exog)
-        shape = (self.n_kept, steps, len(self.names))
-        require_memory(2 * self.n_kept * steps * shape[2], "The forecast paths", "Use fewer steps.")
-        paths = np.empty(shape)
-        fill_normal(generator(seed), paths.reshape(-1))
-        correlate(paths, self.sigma_draws)
-        lags = design.lag_rows
-        propagate(paths, self.beta_draws, known, lags.start, lags.stop - lags.start)
+        paths = simulate(design, known, self.beta_draws, self.sigma_draws, generator(seed))
         if not np.isfinite(paths[:, -1]).all():
             raise NumericalError(f"Explosive draws overflow within {steps} steps. Use fewer steps.")
         return paths

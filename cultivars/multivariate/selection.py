@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from cultivars.arguments import count
 from cultivars.bayes.priors import NormalInverseWishartPrior
 from cultivars.bayes.priors.composition import resolve
+from cultivars.data.dates import as_coordinate
 from cultivars.data.table import as_table
 from cultivars.exceptions import DataError
 from cultivars.kernels.threads import serial_blas
@@ -56,5 +56,5 @@ def evidence_table(
 
 
 def _is_monthly(index: pd.Index) -> bool:
-    dates = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
-    return isinstance(dates, pd.DatetimeIndex) and 28 <= np.median(dates.diff().days[1:]) <= 31
+    dates = as_coordinate(index[:2])
+    return isinstance(dates, pd.DatetimeIndex) and 26 <= (dates[-1] - dates[0]).days <= 35

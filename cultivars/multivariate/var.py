@@ -23,11 +23,17 @@ from cultivars.kernels.threads import serial_blas
 from cultivars.multivariate.design import Design
 from cultivars.multivariate.posterior import conjugate_prior, log_evidence, var_sweep
 from cultivars.multivariate.result import VARResult
-from cultivars.protocols import Array, PriorContext, VARPrior
+from cultivars.multivariate.simulation import is_explosive, simulate
+from cultivars.protocols import Array, PriorContext, Seed, VARPrior
+from cultivars.sampling.loop import run_chains
 from cultivars.sampling.model import Model
+from cultivars.sampling.plan import Plan
+from cultivars.sampling.progress import Progress
 
 if TYPE_CHECKING:
     from cultivars.graph.declaration import Declaration
+
+_PRIOR_BURN, _PRIOR_THIN = 20, 25
 
 
 class GaussianVAR[R: VARResult](Model[R]):
@@ -64,6 +70,7 @@ class GaussianVAR[R: VARResult](Model[R]):
         with serial_blas:
             self.design = Design.checked(y, order, trend, exog, names)
         self.index = self.design.data.index[self.design.order :]
+        self.observed_names = self.names
 
     @property
     def prior(self) -> VARPrior:
@@ -105,6 +112,10 @@ class GaussianVAR[R: VARResult](Model[R]):
             return log_evidence(
                 self.design.factor, len(self.index), self.terms, self.design.centring
             )
+
+    def explosive_share(self, n_draws: int = 200, *, seed: Seed = None) -> float:
+        """The share of `n_draws` prior draws with a root outside the unit circle."""
+        return float(is_explosive(self.design, self.prior_draws(n_draws, seed=seed)["beta"]).mean())
 
     def __repr__(self) -> str:
         return (
@@ -159,6 +170,18 @@ class GaussianVAR[R: VARResult](Model[R]):
     def _start(self, rng: np.random.Generator) -> dict[str, Any]:
         centre, left, right = self._rough
         return {"beta": centre + 2 * left @ rng.standard_normal(centre.shape) @ right.T}
+
+    def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        """The posterior after no rows: a chain only with dummy rows and independent variances."""
+        no_rows = np.zeros_like(self.design.factor)
+        sweep = var_sweep(no_rows, 0, self.terms, self.design.centring)
+        thin = _PRIOR_THIN if self.n_dummy and not sweep.exact else 1
+        plan = Plan((n + _PRIOR_BURN) * thin, _PRIOR_BURN * thin, thin, 1)
+        draws = run_chains(sweep, self._start, plan, rng, Progress(False))
+        return {name: values[0] for name, values in draws.values.items()}
+
+    def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:
+        return simulate(self.design, self.design.x, draws["beta"], draws["sigma"], rng)
 
     def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
         errors = self.design.y[rows] - self.design.x[rows] @ draws["beta"]

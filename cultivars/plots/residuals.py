@@ -31,13 +31,23 @@ def weights(values: pd.Series, threshold: float, ax: Any) -> Figure:
     ax.plot(places[~low], heights[~low], ".", color=BLUE)
     ax.plot(places[low], heights[low], "x", color=RED)
     ax.axhline(1, color=GREY, ls=":", lw=0.8)
-    named = np.argsort(heights)[: min(low.sum(), _MOST_NAMED)]
+    named = _lowest_apart(np.argsort(np.argsort(places)) / len(places), heights, low)
     for row, label in zip(named, date_labels(values.index[named]), strict=True):
         offset = {"xytext": (5, -3), "textcoords": "offset points"}
         ax.annotate(text(label), (places[row], heights[row]), fontsize=7, color=RED, **offset)
     ax.set(xlabel="" if dated else "observation", ylabel=_WEIGHT, ylim=(0, None))
     ax.set_title(f"Observation weights; crosses are below {threshold:g}")
     return figure
+
+
+def _lowest_apart(across: Array, heights: Array, low: Array) -> list[int]:
+    """The lowest of the `low` points, but for any whose label would cover a lower one's."""
+    named: list[int] = []
+    for row in np.argsort(heights)[: min(low.sum(), 10 * _MOST_NAMED)].tolist():
+        close = (abs(across[named] - across[row]) < 0.07) & (heights[row] - heights[named] < 0.05)
+        if len(named) < _MOST_NAMED and not close.any():
+            named.append(row)
+    return named
 
 
 def weights_against_residuals(values: Array, residuals: Array, ax: Any) -> Figure:

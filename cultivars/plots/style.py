@@ -9,9 +9,11 @@ from matplotlib.figure import Figure
 BLUE, RED, GREY = "#2a6f97", "#c1440e", "#444444"
 
 
-def panels(n: int, width: float = 4.6, height: float = 3.2) -> tuple[Figure, list[Any]]:
-    """A figure with `n` axes in a roughly square grid."""
-    columns = n if n <= 3 else math.ceil(math.sqrt(n))
+def panels(
+    n: int, width: float = 4.6, height: float = 3.2, columns: int | None = None
+) -> tuple[Figure, list[Any]]:
+    """A figure with `n` axes, by default in a roughly square grid."""
+    columns = columns or (n if n <= 3 else math.ceil(math.sqrt(n)))
     rows = math.ceil(n / columns)
     figure = plt.figure(figsize=(width * columns, height * rows), layout="constrained")
     axes = [figure.add_subplot(rows, columns, i + 1) for i in range(n)]

@@ -55,6 +55,7 @@ class LinearModel[R: RegressionResult](Model[R]):
         self.index = _shared_index(
             self.response, self.regressors, _is_labelled(y) and _is_labelled(X)
         )
+        self.observed_names = self.response.names
         self.y, self.X = self.response.values[:, 0], self.regressors.values
         if self.X.shape[1] > MOST_REGRESSORS:
             raise DataError(
@@ -96,6 +97,26 @@ class LinearModel[R: RegressionResult](Model[R]):
     @abstractmethod
     def _point_estimate(self) -> tuple[Array, float]:
         """Values of β and σ² that suit the errors, from the data alone."""
+
+    @abstractmethod
+    def _unit_errors(self, draws: Mapping[str, Array], n: int, rng: np.random.Generator) -> Array:
+        """(draws, n) errors of unit scale."""
+
+    def _simulate(self, draws: Mapping[str, Array], x: Array, rng: np.random.Generator) -> Array:
+        """(draws, rows of `x`): a new y for each draw."""
+        errors = np.sqrt(draws["sigma2"])[:, None] * self._unit_errors(draws, len(x), rng)
+        return draws["beta"] @ x.T + errors
+
+    def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:
+        return self._simulate(draws, self.X, rng)[:, :, None]
+
+    def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        if self.prior is None:
+            raise SpecificationError(
+                f"The reference prior is improper, so it has no draws. Use {PROPER_PRIOR}."
+            )
+        mean, sd, a, b = self.terms.values()
+        return {"beta": rng.normal(mean, sd, (n, len(mean))), "sigma2": b / rng.gamma(a, size=n)}
 
     def _require_proper_posterior(self) -> None:
         """Refuse data on which the reference prior gives no posterior."""

@@ -26,9 +26,6 @@ class NormalRegressionResult(RegressionResult):
 
     label = "Normal"
 
-    def _standard_errors(self, rng: np.random.Generator, n: int) -> Array:
-        return rng.standard_normal((self.n_kept, n))
-
     def _error_quantiles(self, levels: Array) -> Array:
         return ndtri(levels)
 
@@ -53,6 +50,9 @@ class NormalRegression(LinearModel[NormalRegressionResult]):
 
         parts = declare_linear(graph, self._data(), self.terms, bool(self.prior), self._rough)
         declare_normal(graph, *parts, gibbs=sampler != "nuts")
+
+    def _unit_errors(self, draws: Mapping[str, Array], n: int, rng: np.random.Generator) -> Array:
+        return rng.standard_normal((len(draws["beta"]), n))
 
     def _sweep(self) -> Sweep:
         return normal_sweep(self.y, self.X, **self.terms)

@@ -28,10 +28,6 @@ class RegressionResult(Result, ABC):
     label: ClassVar[str]
 
     @abstractmethod
-    def _standard_errors(self, rng: np.random.Generator, n: int) -> Array:
-        """(draws, n) errors of unit scale."""
-
-    @abstractmethod
     def _error_quantiles(self, levels: Array) -> Array:
         """For each draw, the quantile of unit-scale errors at its entry of `levels`."""
 
@@ -59,11 +55,7 @@ class RegressionResult(Result, ABC):
         """(draws, rows): a new y for each posterior draw, at new rows or else the sample's."""
         x = self.model.X if X is None else self.model.design(X).values
         require_memory(3 * self.n_kept * len(x), "The predictive draws", "Use predict() instead.")
-        return self._simulate(x, generator(seed))
-
-    def _simulate(self, x: Array, rng: np.random.Generator) -> Array:
-        errors = np.sqrt(self.sigma2_draws)[:, None] * self._standard_errors(rng, len(x))
-        return self.beta_draws @ x.T + errors
+        return self.model._simulate(self._parameters, x, generator(seed))
 
     def predict(
         self, X: Any = None, *, quantiles: Sequence[float] = TABLE_QUANTILES, seed: Seed = None
@@ -77,7 +69,7 @@ class RegressionResult(Result, ABC):
         table = self.model.regressors if X is None else self.model.design(X)
         x, rng = table.values, generator(seed)
         parts = [
-            quantiles_of(self._simulate(x[rows], rng), quantiles)
+            quantiles_of(self.model._simulate(self._parameters, x[rows], rng), quantiles)
             for rows in self._row_blocks(len(x))
         ]
         return pd.DataFrame(
@@ -96,10 +88,9 @@ class RegressionResult(Result, ABC):
 
     def waic(self) -> WAIC:
         """WAIC with its pointwise terms. Subtract two to compare fits."""
-        draws = {name: getattr(self, f"{name}_draws") for name in self.model.variables}
         fit, penalty = np.empty(self.nobs), np.empty(self.nobs)
         for rows in self._row_blocks():
-            values = self.model._log_likelihood(rows, draws)
+            values = self.model._log_likelihood(rows, self._parameters)
             top = values.max(axis=0)
             fit[rows], penalty[rows] = top + np.log(np.exp(values - top).mean(0)), values.var(0)
         pointwise = pd.Series(fit - penalty, index=self.model.index, name="elpd")

@@ -53,9 +53,6 @@ class StudentTRegressionResult(RegressionResult):
         weights = self.weights
         return weights[weights < numbers("threshold", threshold, sign="positive")].sort_values()
 
-    def _standard_errors(self, rng: np.random.Generator, n: int) -> Array:
-        return rng.standard_t(self.nu_draws[:, None], (self.n_kept, n))
-
     def _error_quantiles(self, levels: Array) -> Array:
         return stdtrit(self.nu_draws, levels)
 
@@ -146,6 +143,12 @@ class StudentTRegression(LinearModel[StudentTRegressionResult]):
         rough = self._rough[0], self._rough[2], self._modes[0].nu
         gibbs = sampler == "gibbs" or (sampler == "auto" and not self._prefers_nuts())
         declare_student(graph, *parts, self.nu.terms(), rough, gibbs)
+
+    def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        return super()._draw_prior(n, rng) | {"nu": self.nu.draw(n, rng)}
+
+    def _unit_errors(self, draws: Mapping[str, Array], n: int, rng: np.random.Generator) -> Array:
+        return rng.standard_t(draws["nu"][:, None], (len(draws["nu"]), n))
 
     def _sweep(self) -> Sweep:
         centre, _, sigma2 = self._rough

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from cultivars.arguments import choice, generator, quoted
+from cultivars.arguments import choice, count, generator, quoted, require_memory
 from cultivars.data.dates import as_coordinate
 from cultivars.exceptions import ConvergenceWarning, DataError, SpecificationError, warn
 from cultivars.kernels.sweep import Sweep
@@ -34,12 +34,14 @@ class Model[R: Result](Saveable, ABC):
         variables: The parameters, each with its dimensions.
         observed_dims: The dimensions of the observed variable, `y`; the first runs over `index`.
         index: The labels of the rows that the likelihood scores.
+        observed_names: The names of the series that it scores.
     """
 
     result_type: type[R]
     variables: ClassVar[dict[str, tuple[str, ...]]]
     observed_dims: ClassVar[tuple[str, ...]]
     index: pd.Index
+    observed_names: tuple[str, ...]
     _built: tuple[Any, str, set[str]] | None = None
 
     @abstractmethod
@@ -74,6 +76,14 @@ class Model[R: Result](Saveable, ABC):
     def _has_symbolic_prior(self) -> bool:
         """Whether the prior holds a PyMC variable. A bad prior is refused here."""
 
+    @abstractmethod
+    def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        """`n` draws of `variables` from a prior whose fields are numbers."""
+
+    @abstractmethod
+    def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:
+        """(draws, rows, k): a data set like `observed` from each draw of `variables`."""
+
     def _prefers_nuts(self) -> bool:
         """Whether sampler="auto" means NUTS for the whole model."""
         return False
@@ -82,6 +92,31 @@ class Model[R: Result](Saveable, ABC):
     def coords(self) -> dict[str, Any]:
         """The labels of each dimension."""
         return {self.observed_dims[0]: as_coordinate(self.index), **self._labels()}
+
+    @property
+    def observed(self) -> Array:
+        """(rows, k) What the likelihood scores."""
+        return self._data()["y_data"].reshape(len(self.index), -1)
+
+    def prior_draws(self, n_draws: int = 200, *, seed: Seed = None) -> dict[str, Array]:
+        """Draws of each parameter from the prior, with any hyperprior integrated out."""
+        self._require_room(n_draws)
+        rng = generator(seed)
+        with serial_blas:
+            if not self._has_symbolic_prior():
+                return self._draw_prior(n_draws, rng)
+            from cultivars.sampling.nuts import draw_forward
+
+            return draw_forward(self._private_graph("nuts"), list(self.variables), n_draws, rng)
+
+    def prior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
+        """(n_replications, rows, k) Data sets like `observed`, each from one prior draw."""
+        rng = generator(seed)
+        return self._replicate(self.prior_draws(n_replications, seed=rng), rng)
+
+    def _require_room(self, n_replications: int) -> None:
+        size = 3 * count("n_replications", n_replications) * self.observed.size
+        require_memory(size, "The replications", "Lower n_replications.")
 
     def fit(
         self,
@@ -146,16 +181,21 @@ class Model[R: Result](Saveable, ABC):
             sweep = self._sweep()
             return "exact" if sweep.exact else "gibbs", partial(run_chains, sweep, self._start)
 
-        import pymc as pm
-
         from cultivars.graph.step import Gibbs
         from cultivars.sampling.nuts import run_nutpie, run_pymc
 
-        graph = pm.Model(model=None)
-        self._declare_in(graph, "", sampler, reusable=True)
+        graph = self._private_graph(sampler)
         if any(Gibbs.competence(v, True) or v.dtype != "float64" for v in graph.free_RVs):
             return "gibbs+nuts", partial(run_pymc, graph)
         return "nuts", partial(run_nutpie, graph)
+
+    def _private_graph(self, sampler: str) -> Any:
+        """The graph by itself, whatever `pm.Model` is in context."""
+        import pymc as pm
+
+        graph = pm.Model(model=None)
+        self._declare_in(graph, "", sampler, reusable=True)
+        return graph
 
     def build(self, name: str | None = None, *, sampler: str = "auto") -> Any:
         """Declare the graph in the enclosing `pm.Model`, or in a new one, and return that model.

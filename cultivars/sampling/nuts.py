@@ -85,6 +85,23 @@ def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progres
     return replace(draws_from_tree(tree, thin=plan.thin), seconds=time.process_time() - began[0])
 
 
+def draw_forward(
+    graph: Any, names: list[str], n: int, rng: np.random.Generator
+) -> dict[str, Array]:
+    """`n` draws of the variables `names` from the graph's prior."""
+    if graph.potentials:
+        raise SpecificationError(
+            "This prior has no forward draws while its fields are PyMC variables. Use numbers."
+        )
+    try:
+        draws = pm.draw([graph[name] for name in names], max(n, 2), random_seed=rng)
+    except NotImplementedError:
+        raise SpecificationError(
+            "The prior is improper, so it has no draws. Use a proper one."
+        ) from None
+    return {name: values[:n].astype(float) for name, values in zip(names, draws, strict=True)}
+
+
 def _require_feasible(graph: Any, plan: Plan) -> None:
     if plan.n_burn < _LEAST_TUNING:
         raise SpecificationError(

@@ -3,7 +3,7 @@
 import html
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cultivars.arguments import quoted
+from cultivars.arguments import generator, quoted
 from cultivars.exceptions import SpecificationError
-from cultivars.protocols import Array
+from cultivars.protocols import Array, Seed
 from cultivars.sampling.convergence import ConvergenceTest
 from cultivars.sampling.plan import Draws, Run
 
@@ -73,6 +73,11 @@ class Result:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self._draws, self.run)
 
+    @property
+    def _parameters(self) -> dict[str, Array]:
+        """The model's own variables, with chains stacked."""
+        return {name: getattr(self, f"{name}_draws") for name in self.model.variables}
+
     @cached_property
     def _coords(self) -> dict[str, Any]:
         return self._draws.coords | self.model.coords
@@ -100,21 +105,36 @@ class Result:
             "observed_data": dataset(observed, dims, self._coords, sampled=False),
         }
 
-    def _chunks(self, width: int, draws: Any = None) -> Iterator[tuple[slice, dict[str, Array]]]:
-        """The model's variables at `draws`, few enough at a time to hold `width` numbers each."""
-        draws = np.arange(self.n_kept) if draws is None else draws
-        length = max(1, _CHUNK // max(width, 1))
+    def _log_likelihood_at(self, draws: Any, rows: Any) -> Array:
+        """(draws, rows) at the given positions, a few draws at a time."""
+        out = np.empty((len(draws), len(rows)))
+        length = max(1, _CHUNK // max(1, len(rows) * len(self.observed_names)))
+        rows = slice(None) if np.array_equal(rows, np.arange(self.nobs)) else rows
         for first in range(0, len(draws), length):
             part = slice(first, first + length)
-            yield part, {v: getattr(self, f"{v}_draws")[draws[part]] for v in self.model.variables}
-
-    def _log_likelihood_at(self, draws: Any, rows: Any) -> Array:
-        out = np.empty((len(draws), len(rows)))
-        rows = slice(None) if np.array_equal(rows, np.arange(self.nobs)) else rows
-        width = out.shape[1] * self.model._data()["y_data"][0].size
-        for part, values in self._chunks(width, draws):
+            values = {name: stacked[draws[part]] for name, stacked in self._parameters.items()}
             out[part] = self.model._log_likelihood(rows, values)
         return out
+
+    @property
+    def observed(self) -> Array:
+        """(nobs, k) The rows that the likelihood scores."""
+        return self.model.observed
+
+    @property
+    def observed_names(self) -> tuple[str, ...]:
+        return self.model.observed_names
+
+    def posterior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
+        """(n_replications, nobs, k) Data sets like `observed`, each from one posterior draw."""
+        rng = generator(seed)
+        return self.model._replicate(self._some(n_replications, rng), rng)
+
+    def _some(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        """`n` draws at random, which repeat only if there are too few."""
+        self.model._require_room(n)
+        picks = rng.choice(self.n_kept, n, replace=n > self.n_kept)
+        return {name: values[picks] for name, values in self._parameters.items()}
 
     def convergence(
         self,

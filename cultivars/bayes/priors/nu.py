@@ -38,6 +38,13 @@ class ContinuousNu(Record):
             raise SpecificationError("lower must be a plain number, not a PyMC variable.")
         return numbers("lower", 1 if self.lower is None else self.lower, sign="non-negative"), None
 
+    def draw(self, n: int, rng: np.random.Generator) -> Array:
+        """`n` draws from the prior, by inverting its upper tail."""
+        from scipy.special import gammaincc, gammainccinv
+
+        shape, rate, lower = self.terms().values()
+        return gammainccinv(shape, (1 - rng.random(n)) * gammaincc(shape, rate * lower)) / rate
+
     def build(self, name: str = "nu", **kwargs: Any) -> Tensor:
         """Declare ν in the enclosing `pm.Model`, for a likelihood of your own."""
         import pymc as pm
@@ -83,6 +90,11 @@ class NuGrid(Record):
         loaded = isinstance(self.weights, Hyperparameter)
         grid = (NuGrid(self.values) if loaded else self).terms()["grid"]
         return grid.min(), grid
+
+    def draw(self, n: int, rng: np.random.Generator) -> Array:
+        """`n` draws from the prior."""
+        grid, weights = self.terms().values()
+        return rng.choice(grid, n, p=weights / weights.sum())
 
     def build(self, name: str = "nu", **kwargs: Any) -> Tensor:
         """Declare ν in the enclosing `pm.Model`, for a likelihood of your own.
