@@ -1,7 +1,8 @@
 """Saving and loading results as netCDF.
 
 A file is an ArviZ tree. Its root attribute `cultivars` holds JSON that describes the model and
-the run, and refers to arrays in the group `inputs`. Loading runs no code from the file.
+the run, and refers to arrays in the group `inputs`. A combination's file has an ArviZ tree for
+each fit in it, in the groups `result0`, `result1` and so on. Loading runs no code from the file.
 """
 
 import json
@@ -11,21 +12,15 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-import pandas as pd
 import xarray as xr
 
-import cultivars
-from cultivars.arguments import is_symbolic
-from cultivars.data.table import Table
 from cultivars.exceptions import DataError
-from cultivars.sampling.records import Hyperparameter, Saveable
+from cultivars.sampling.encoding import Decoder, Encoder
+from cultivars.sampling.records import Saveable
+from cultivars.sampling.result import Result
 from cultivars.sampling.trees import draws_from_tree
-
-if TYPE_CHECKING:
-    from cultivars.sampling.result import Result
 
 FORMAT_VERSION = 1
 
@@ -48,21 +43,35 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def save(result: "Result", groups: Mapping[str, xr.Dataset], path: Path) -> None:
+def save(result: Result, groups: Mapping[str, xr.Dataset], path: Path) -> None:
     """Write `groups`, and what is needed to make `result` again."""
-    encoder = _Encoder()
-    description = encoder.encode({"model": result.model, "run": result.run})
+    _write({"model": result.model, "run": result.run}, groups, path)
+
+
+def save_composite(composite: Saveable, path: Path) -> None:
+    """Write an object that is made of results, with the draws of each."""
+    _write({"composite": composite}, {}, path)
+
+
+def _write(parts: dict[str, Any], groups: Mapping[str, xr.Dataset], path: Path) -> None:
+    encoder = Encoder()
+    description = encoder.encode(parts)
+    nested = {
+        f"{parent}/{name}": group
+        for parent, result in encoder.results.items()
+        for name, group in result._groups().items()
+    }
     attrs = {"cultivars_format": FORMAT_VERSION, "cultivars": json.dumps(description)}
     tree = xr.DataTree.from_dict(
-        {"/": xr.Dataset(attrs=attrs), **groups, "inputs": xr.Dataset(encoder.arrays)}
+        {"/": xr.Dataset(attrs=attrs), **groups, **nested, "inputs": xr.Dataset(encoder.arrays)}
     )
     # HDF5 can crash when a disk fills under it, so the file is put together in memory.
     with replacing(path) as scratch, tree.to_netcdf(engine="h5netcdf") as content:
         scratch.write_bytes(content)
 
 
-def load(path: str | os.PathLike[str]) -> "Result":
-    """The result that `result.save(path)` wrote."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """The result, or the combination of results, that `save(path)` wrote."""
     Path(path).open("rb").close()  # a missing file is reported as such
     try:
         tree = xr.load_datatree(path, engine="h5netcdf")
@@ -80,99 +89,9 @@ def load(path: str | os.PathLike[str]) -> "Result":
             f"{FORMAT_VERSION}. Upgrade cultivars."
         )
     try:
-        parts = _Decoder(tree["inputs"]).decode(json.loads(tree.attrs["cultivars"]))
+        parts = Decoder(tree).decode(json.loads(tree.attrs["cultivars"]))
+        if "composite" in parts:
+            return parts["composite"]
         return parts["model"].result_type(parts["model"], draws_from_tree(tree), parts["run"])
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise DataError(f"{path} is damaged: {error!r}. Fit and save it again.") from None
-
-
-class _Encoder:
-    """Turns settings into JSON values, as {kind: content}, and sets their arrays aside."""
-
-    def __init__(self) -> None:
-        self.arrays: dict[str, xr.Variable] = {}
-
-    def encode(self, value: Any) -> Any:
-        if is_symbolic(value):
-            value = Hyperparameter(value.name or "A prior field")
-        match value:
-            case None | bool() | int() | float() | str():
-                return value
-            case np.generic():
-                return value.item()
-            case np.ndarray():
-                key = f"array{len(self.arrays)}"
-                self.arrays[key] = xr.Variable([f"{key}_{i}" for i in range(value.ndim)], value)
-                return {"array": key}
-            case list() | tuple():
-                return [self.encode(item) for item in value]
-            case dict():
-                return {"mapping": {key: self.encode(item) for key, item in value.items()}}
-            case Table():
-                return {"table": self.encode([value.values, value.names, value.index])}
-            case pd.Index():
-                return {"index": self.encode([*_index_parts(value), list(value.names)])}
-            case Saveable():
-                own = next(c for c in type(value).__mro__ if c in Saveable.known.values())
-                return {"object": [own.__name__, self.encode(value._arguments())]}
-        return str(value)  # a label of some other type
-
-
-def _index_parts(index: Any) -> tuple[str, Any]:
-    match index:
-        case pd.RangeIndex():
-            return "range", [index.start, index.stop, index.step]
-        case pd.PeriodIndex():
-            return "period", [index.asi8, index.freqstr]
-        case pd.DatetimeIndex():
-            return "datetime", [index.asi8, index.unit, index.tz and str(index.tz)]
-        case pd.TimedeltaIndex():
-            return "timedelta", [index.asi8, index.unit]
-        case pd.MultiIndex():
-            return "multi", [index.get_level_values(level) for level in range(index.nlevels)]
-        case pd.CategoricalIndex():
-            return "categorical", [index.codes, index.categories, index.ordered]
-    return "plain", index.to_numpy() if index.dtype.kind in "fiu" else list(index)
-
-
-class _Decoder:
-    def __init__(self, arrays: Any) -> None:
-        self._arrays = arrays
-
-    def decode(self, value: Any) -> Any:
-        match value:
-            case list():
-                return [self.decode(item) for item in value]
-            case {"array": key}:
-                return self._arrays[key].to_numpy()
-            case {"mapping": items}:
-                return {key: self.decode(item) for key, item in items.items()}
-            case {"table": parts}:
-                values, names, index = self.decode(parts)
-                return Table(values, tuple(names), index)
-            case {"index": parts}:
-                kind, content, names = self.decode(parts)
-                return _index(kind, content).set_names(names)
-            case {"object": [name, arguments]}:
-                if name in cultivars.__all__:
-                    getattr(cultivars, name)  # imports the class, and those that it is made of
-                return Saveable.known[name]._restore(self.decode(arguments))
-        return value
-
-
-def _index(kind: str, content: Any) -> pd.Index:
-    match kind, content:
-        case "range", _:
-            return pd.RangeIndex(*content)
-        case "period", [ordinals, frequency]:
-            return pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)
-        case "datetime", [ticks, unit, zone]:
-            dates = pd.DatetimeIndex(ticks.view(f"datetime64[{unit}]"))
-            return dates.tz_localize("UTC").tz_convert(zone) if zone else dates
-        case "timedelta", [ticks, unit]:
-            return pd.to_timedelta(ticks.view(f"timedelta64[{unit}]"))
-        case "multi", _:
-            return pd.MultiIndex.from_arrays(content)
-        case "categorical", [codes, categories, ordered]:
-            return pd.CategoricalIndex(pd.Categorical.from_codes(codes, categories, ordered))
-    return pd.Index(content)
