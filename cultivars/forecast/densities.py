@@ -1,0 +1,60 @@
+"""Log densities of a row of k series: each series' own (..., k), and the joint one (...)."""
+
+import math
+
+import numpy as np
+
+from cultivars.protocols import Array
+
+_LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
+_ROUNDING = 1e-12
+
+
+def normal_log_densities(errors: Array, root: Array) -> tuple[Array, Array]:
+    """Of `errors` (..., k) under N(0, L L'), with L the lower-triangular `root` (..., k, k)."""
+    scales, distance, log_det = _standardised(errors, root)
+    each = -0.5 * (errors / scales) ** 2 - np.log(scales) - _LOG_ROOT_2PI
+    return each, -0.5 * distance - log_det - errors.shape[-1] * _LOG_ROOT_2PI
+
+
+def student_log_densities(errors: Array, root: Array, nu: float) -> tuple[Array, Array]:
+    """The same under a multivariate t with scale matrix L L' and `nu` degrees of freedom."""
+
+    def log_density(distance: Array, log_det: Array, k: int) -> Array:
+        constant = math.lgamma((nu + k) / 2) - math.lgamma(nu / 2) - k / 2 * math.log(nu * math.pi)
+        return constant - log_det - (nu + k) / 2 * np.log1p(distance / nu)
+
+    scales, distance, log_det = _standardised(errors, root)
+    each = log_density((errors / scales) ** 2, np.log(scales), 1)
+    return each, log_density(distance, log_det, errors.shape[-1])
+
+
+def fitted_log_densities(paths: Array, realized: Array) -> tuple[Array, Array]:
+    """Of `realized` (steps, k), under normals with the moments of `paths` (draws, steps, k).
+
+    NaN marks where no such density exists: a series whose draws do not vary, or a row whose
+    covariance is singular.
+    """
+    n, steps, k = paths.shape
+    shifted = paths - paths[0]  # draws that do not vary become exact zeros
+    mean = shifted.mean(axis=0)
+    errors, spread = realized - paths[0] - mean, (shifted - mean) / math.sqrt(n - 1)
+    scales = np.linalg.norm(spread, axis=0)
+    scales[scales == 0] = np.nan
+    each = normal_log_densities(errors[..., None], scales[..., None, None])[1]
+    joint = np.full(steps, np.nan)
+    if n > k:
+        root = np.linalg.qr(spread.swapaxes(0, 1), mode="r").mT
+        regular = (np.abs(np.diagonal(root, axis1=1, axis2=2)) > _ROUNDING * scales).all(axis=1)
+        joint[regular] = normal_log_densities(errors[regular], root[regular])[1]
+    return each, joint
+
+
+def _standardised(errors: Array, root: Array) -> tuple[Array, Array, Array]:
+    """Each series' scale, |L⁻¹ errors|² and log |det L|. NumPy has no stacked triangular solve."""
+    diagonal, whitened = np.diagonal(root, axis1=-2, axis2=-1), np.empty(errors.shape)
+    for i in range(errors.shape[-1]):
+        explained = np.einsum("...j,...j->...", root[..., i, :i], whitened[..., :i])
+        whitened[..., i] = (errors[..., i] - explained) / diagonal[..., i]
+    scales = np.sqrt(np.einsum("...j,...j->...", root, root))
+    return scales, (whitened**2).sum(axis=-1), np.log(np.abs(diagonal)).sum(axis=-1)
