@@ -38,14 +38,14 @@ def numbers(
 ) -> Tensor:
     """One finite number or, with `size`, that many. `sign` is "positive" or "non-negative".
 
-    A PyMC variable passes through. If it has no name it takes `variable`, or else `name`.
+    A PyMC expression passes through, with its anonymous variables named `variable` or `name`.
     """
     expected = "one number" + (f" or {size} of them" if size else "")
-    if is_symbolic(value):
-        if value.ndim > (size is not None):
-            raise SpecificationError(f"{name} must be {expected}, not a {value.ndim}-d variable.")
-        value.name = value.name or variable or name
-        return value * np.ones(size) if size else value
+    if is_symbolic(value) or (isinstance(value, list | tuple) and any(map(is_symbolic, value))):
+        expression = _with_named_variables(value, variable or name)
+        if expression.type.shape not in ((), *([(size,), (1,), (None,)] if size else [])):
+            raise SpecificationError(f"{name} must be {expected}, not {expression.type.shape}.")
+        return expression * np.ones(size) if size else expression
     try:
         array = np.broadcast_to(np.asarray(value, dtype=float), size or ())
     except (TypeError, ValueError):
@@ -55,6 +55,25 @@ def numbers(
         wanted = "finite" if sign == "any" else f"finite and {sign}"
         raise SpecificationError(f"{name} must be {wanted}, not {value!r}.")
     return array.copy() if size else float(array)
+
+
+def _with_named_variables(value: Any, name: str) -> Tensor:
+    """Each `.dist()` becomes a named copy: as in PyMC, two uses of one are independent."""
+    import pytensor.tensor as pt
+    from pymc.distributions.shape_utils import change_dist_size
+    from pymc.logprob.abstract import MeasurableOp
+    from pytensor.graph import graph_replace
+    from pytensor.graph.traversal import ancestors
+
+    expression, copies = pt.as_tensor(value), {}
+    random = [
+        v for v in ancestors([expression]) if v.owner and isinstance(v.owner.op, MeasurableOp)
+    ]
+    outermost = [v for v in ancestors([expression], blockers=random) if v in set(random)]
+    for i, rv in enumerate(v for v in outermost if not v.name):
+        copies[rv] = change_dist_size(rv, (), expand=True)
+        copies[rv].name = f"{name}_{i + 1}" if i else name
+    return graph_replace(expression, copies)
 
 
 def probabilities(name: str, levels: Sequence[float] | Array | float) -> Array:

@@ -3,6 +3,7 @@
 import closed_forms as exact
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from montecarlo import assert_mean, assert_moments, assert_same_moments, chains
 from pymc.sampling.mcmc import assign_step_methods
@@ -263,7 +264,57 @@ def test_changed_data_move_a_vars_lags_and_its_prior():
 def test_an_unextended_graph_keeps_its_evidence():
     model = cv.BVAR(running_example()[1:], order=1)
     with model.build():
-        assert model.result(sample(20)).log_marginal_likelihood == pytest.approx(-482.249745)
+        idata = sample(20)
+        assert model.result(idata).log_marginal_likelihood == pytest.approx(-482.249745)
+        pm.Potential("later", pm.math.constant(1.0))
+    model.build()
+    assert model.result(idata).run.extended
+
+
+def test_each_anonymous_distribution_is_a_variable_of_its_own():
+    gamma = pm.Gamma.dist(2, 1)
+    prior = NIW(persistence=[pm.Beta.dist(2, 2), 1.0]) + cv.SumOfCoefficientsPrior(1 / gamma)
+    model = cv.BVAR(
+        correlated_series(2), order=1, prior=prior + cv.DummyInitialObservationPrior(gamma)
+    )
+    assert set(assigned(model.build())) == {"persistence", "soc", "dio", "beta", "sigma"}
+    assert gamma.name is None
+    with pm.Model():
+        clash = cv.BVAR(running_example(), order=1, prior=NIW(pm.HalfNormal("sigma")))
+    with pytest.raises(cv.SpecificationError, match="name 'sigma'"):
+        clash.fit()
+
+
+def test_compiled_nuts_is_not_shared_between_hyperpriors(monkeypatch):
+    """Graphs can differ inside a user's distribution alone, where no hash of ours looks."""
+    compiled = []
+
+    def record(graph):
+        compiled.append(graph)
+        raise InterruptedError
+
+    monkeypatch.setattr("nutpie.compile_pymc_model", record)
+    monkeypatch.setattr("cultivars.sampling.nuts._compile_shared", None)
+    with pytest.raises(InterruptedError):
+        cv.StudentTRegression(Y, X, prior=cv.RegressionPrior(sd=pm.HalfNormal.dist())).fit()
+    assert "beta_sd" in compiled[0].named_vars
+
+
+@pytest.mark.parametrize(("n_chains", "at"), [(3, 5), (1, 5), (1, 30)])
+def test_ctrl_c_ends_every_chain_of_a_mixed_run(n_chains, at, monkeypatch):
+    calls = []
+
+    def step(self, point):
+        calls.append(point)
+        if len(calls) == at:
+            raise KeyboardInterrupt
+        return point, [{}]
+
+    monkeypatch.setattr(cv.Gibbs, "step", step)
+    model = cv.StudentTRegression(Y, X, nu=cv.NuGrid())
+    with pytensor.config.change_flags(mode="FAST_COMPILE"), pytest.raises(KeyboardInterrupt):
+        model.fit(50, n_burn=20, n_chains=n_chains, sampler="nuts")
+    assert len(calls) <= at + 1
 
 
 def test_a_rewired_copy_of_a_graph_is_not_claimed():

@@ -66,8 +66,9 @@ def test_a_loaded_formula_does_not_run_arbitrary_code(tmp_path):
         ("y ~ x +* (", DATA, cv.SpecificationError, "Cannot read"),
         ("y ~ f(x)", DATA, cv.SpecificationError, "cannot be applied"),
         ("y ~ a.b", DATA.assign(**{"a.b": "5%"}), cv.DataError, "'a.b' holds '5%'"),
+        ("y ~ x + x^2", DATA, cv.SpecificationError, r"write I\(x\*\*2\)"),
         ("g ~ x", DATA, cv.SpecificationError, "one numeric column"),
-        ("y ~ np.log(x - 1)", DATA, cv.DataError, r"np.log\(x - 1\).* missing at row firm"),
+        ("y ~ np.log(x - 1)", DATA, cv.DataError, r"np.log\(x - 1\).* undefined at row firm"),
         ("y ~ g", DATA.replace({"g": {"b": None}}), cv.DataError, "'g' is missing at row firm 1"),
         (
             "y ~ x",
@@ -93,3 +94,17 @@ def test_a_dot_stands_for_the_other_columns_and_the_index_can_be_named():
     assert cv.NormalRegression.from_formula("y ~ .", data).names == ("Intercept", "x")
     model = cv.NormalRegression.from_formula("y ~ year", data)
     np.testing.assert_array_equal(model.X[:, 1], data.index)
+
+
+def test_a_term_that_depends_on_other_rows_is_not_recomputed_on_new_ones():
+    fit = cv.NormalRegression.from_formula("y ~ I(x / np.max(x))", DATA).fit(50)
+    with pytest.raises(cv.SpecificationError, match="depends on other rows"):
+        fit.predict(DATA[:2])
+
+
+def test_one_row_as_a_mapping_or_a_series():
+    fit = cv.NormalRegression.from_formula(
+        FORMULA + " + bs(x, df=4, degree=0)", DATA, prior=cv.RegressionPrior()
+    ).fit(50)
+    for row in (DATA.iloc[4], DATA.iloc[4].to_dict()):
+        assert fit.predict(row)["mean"].item() == pytest.approx(fit.predict()["mean"].iloc[4])

@@ -75,6 +75,7 @@ def changed(row, value):
         (changed(5, np.nan).reset_index(drop=True).dropna(), "skips from 4 to 6"),
         (quarterly(VALUES).iloc[[0, 1, 2, 2, 3, 4]], "more than one row for 1990Q3"),
         (quarterly(VALUES).set_axis(MONTHS.strftime("01/%m/%Y")), "'01/01/1990', which is not"),
+        (quarterly(VALUES).assign(year=QUARTERS.year), "'year' of y looks like part of a date"),
         (quarterly(VALUES).assign(flat=0.1), "'flat' of y is constant"),
         (quarterly(VALUES).assign(line=0.1 * np.arange(24) + 7), "'line' of y is an exact trend"),
         (quarterly(VALUES).assign(flip=[1, -1] * 12), "'flip' of y follows exactly"),
@@ -121,3 +122,35 @@ def test_errors_share_a_base_and_are_value_errors():
     for error in (cv.SpecificationError, cv.DataError):
         assert issubclass(error, cv.CultivarsError)
         assert issubclass(error, ValueError)
+
+
+def test_rows_that_their_user_sorted_are_not_put_back_by_their_numbers():
+    shuffled = quarterly(VALUES).sample(frac=1, random_state=0).reset_index(names="when")
+    model = cv.BVAR(shuffled.sort_values("when")[["s0", "s1"]], order=1)
+    np.testing.assert_array_equal(model.design.y, VALUES[1:])
+
+
+HOURS = pd.date_range("2024-10-26 12:00", periods=24, freq="h", tz="Europe/Berlin")
+
+
+@pytest.mark.parametrize(
+    ("y", "exog"),
+    [
+        (quarterly(VALUES)[::-1], VALUES[::-1, 0] ** 2),
+        (quarterly(VALUES)[::-1], pd.Series(VALUES[::-1, 0] ** 2)),
+        (quarterly(VALUES), pd.Series(VALUES[:, 0] ** 2, QUARTERS.to_timestamp(how="end"))),
+        (quarterly(VALUES).to_timestamp(how="end"), pd.Series(VALUES[:, 0] ** 2, QUARTERS)),
+        (pd.DataFrame(VALUES, HOURS), pd.Series(VALUES[:, 0] ** 2, HOURS.tz_convert("UTC"))),
+    ],
+)
+def test_exogenous_rows_stay_with_their_dates(y, exog):
+    model = cv.BVAR(y, order=1, exog=exog)
+    np.testing.assert_array_equal(model.design.x[:, -1], VALUES[1:, 0] ** 2)
+    assert model.coords["time"].is_unique
+
+
+@pytest.mark.parametrize("y", [quarterly(VALUES), quarterly(VALUES).to_timestamp()])
+def test_monthly_exog_beside_quarterly_data_is_refused(y):
+    exog = pd.Series(np.arange(72.0) ** 2, pd.date_range("1990-01", periods=72, freq="MS"))
+    with pytest.raises(cv.DataError, match="different frequencies"):
+        cv.BVAR(y, order=1, exog=exog)

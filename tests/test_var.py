@@ -179,6 +179,13 @@ def test_a_prior_that_cannot_be_honoured_is_refused(prior, message):
         cv.BVAR(running_example(), order=1, prior=prior).fit(10)
 
 
+def test_changing_a_prior_afterwards_does_not_change_the_model():
+    variance = np.ones(3)
+    model = cv.BVAR(running_example(), order=1, prior=cv.ExplicitPrior(variance=variance))
+    variance *= 100
+    np.testing.assert_array_equal(model.terms.variance, 1)
+
+
 def test_evidence_without_a_closed_form_is_refused():
     with pytest.raises(cv.SpecificationError, match="no closed form"):
         cv.GibbsBVAR(running_example(), order=1).log_marginal_likelihood()

@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 from cultivars.arguments import quoted
 from cultivars.protocols import Array
 
+MOST_REGRESSORS = 5000
 ROUNDING = 1e-12
 """A residual below this share of a column's size is taken for rounding error."""
 

@@ -13,6 +13,7 @@ _TEXT_DATES = {
     r"([12]\d{3})": (r"\1", "Y"),
 }
 _ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].+)?"
+_PLAUSIBLE_YEARS = 1600, 2200
 _LONGEST_MARKET_CLOSURE = pd.Timedelta(days=11)
 _UNDATED = "To treat the rows as consecutive periods regardless, pass them without their dates."
 
@@ -60,23 +61,32 @@ def is_dated(index: pd.Index) -> bool:
     """Whether `index` holds dates or calendar years, rather than row numbers."""
     if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
         return True
-    return index.dtype.kind in "iuf" and bool(index.min() >= 1000 and index.max() < 3000)
+    if index.dtype.kind not in "iuf":
+        return False
+    earliest, latest = (1, 9999) if str(index.name).lower() == "year" else _PLAUSIBLE_YEARS
+    return bool(index.min() >= earliest and index.max() <= latest)
 
 
-def in_time_order(frame: pd.DataFrame, what: str) -> pd.DataFrame:
-    """`frame` from its oldest row to its newest. Repeated dates are refused."""
-    index = _as_time(frame.index, what)
+def time_order(labels: pd.Index, what: str) -> tuple[pd.Index, Any]:
+    """The labels from oldest to newest, and the rows in that order. Repeated dates are refused.
+
+    Row numbers are not dates: if they are out of order, their user has sorted the rows on purpose.
+    """
+    index = _as_time(labels, what)
     if index.has_duplicates:
         raise DataError(
             f"{what} has more than one row for {date_labels(index[index.duplicated()])[0]}. "
             f"Keep one row a period. {_UNDATED}"
         )
-    frame = frame.set_axis(index)
-    if not index.is_monotonic_increasing:
-        # Row numbers that run backwards come from a frame that was reversed on purpose.
-        reversed_rows = not is_dated(index) and index.is_monotonic_decreasing
-        frame = frame.set_axis(index[::-1]) if reversed_rows else frame.sort_index()
-    return frame
+    if index.is_monotonic_increasing:
+        return index, slice(None)
+    return index.sort_values(), index.argsort() if is_dated(index) else slice(None)
+
+
+def in_time_order(frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    """`frame` from its oldest row to its newest."""
+    index, rows = time_order(frame.index, what)
+    return frame.iloc[rows].set_axis(index)
 
 
 def time_step(index: Any, what: str = "y") -> Any:
@@ -120,7 +130,8 @@ def as_coordinate(index: pd.Index) -> pd.Index:
     if isinstance(index, pd.PeriodIndex):
         return index.to_timestamp()
     if isinstance(index, pd.DatetimeIndex):
-        return index.tz_localize(None)
+        local = index.tz_localize(None)  # repeats an hour when the clocks go back
+        return index.tz_convert(None) if index.tz and local.has_duplicates else local
     return index if index.dtype.kind in "iuf" else pd.Index(date_labels(index), dtype=object)
 
 

@@ -84,9 +84,10 @@ def as_table(
 
 
 def matching_columns(data: Any, names: Sequence[str], what: str) -> pd.DataFrame:
-    """The columns `names` of new data: by name if it has names, else by position."""
+    """The columns `names` of new data: by name if both sides have names, else by position."""
     frame = as_frame(data, what)
-    if has_names(frame):
+    unnamed = tuple(names) == _default_names(what, len(names)) and not set(names) <= set(frame)
+    if has_names(frame) and not unnamed:
         frame = frame.rename(columns=str)
         if missing := [name for name in names if name not in frame.columns]:
             raise DataError(f"{what} lacks {quoted(missing)}; the fit used {quoted(names)}.")
@@ -98,10 +99,14 @@ def matching_columns(data: Any, names: Sequence[str], what: str) -> pd.DataFrame
     return frame.set_axis(list(names), axis=1)
 
 
+def _default_names(what: str, k: int) -> tuple[str, ...]:
+    return tuple(f"{what.lower()}{j + 1}" for j in range(k))
+
+
 def _column_names(frame: pd.DataFrame, what: str, names: Sequence[str] | None) -> tuple[str, ...]:
     k = frame.shape[1]
     if names is not None:
-        labels = (names,) if isinstance(names, str) else tuple(map(str, names))
+        labels = tuple(map(str, names if pd.api.types.is_list_like(names) else [names]))
         if len(labels) != k:
             raise SpecificationError(
                 f"names has {len(labels)} entries, but {what} has {k} columns."
@@ -109,7 +114,7 @@ def _column_names(frame: pd.DataFrame, what: str, names: Sequence[str] | None) -
     elif has_names(frame):
         labels = tuple(map(str, frame.columns))
     else:
-        labels = tuple(f"{what.lower()}{j + 1}" for j in range(k))
+        labels = _default_names(what, k)
     if repeated := [name for name, times in Counter(labels).items() if times > 1]:
         raise DataError(f"{what} has more than one column named {quoted(repeated)}. Rename them.")
     return labels

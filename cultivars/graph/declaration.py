@@ -34,13 +34,14 @@ class Declaration:
         self._reusable = reusable
         self._n_shared = 0
         self._adopted: dict[Tensor, Tensor] = {}
-        self._require_room(coords, variables)
+        self._reserved = {*variables, *coords}
+        self._require_free_names(coords)
         for dim, labels in coords.items():
             self.model.add_coord(*self.dims(dim), None if reusable else labels, length=len(labels))
 
-    def _require_room(self, coords: Mapping[str, Any], variables: Sequence[str]) -> None:
+    def _require_free_names(self, coords: Mapping[str, Any]) -> None:
         root = self.model.root  # a nested model lists only its own variables
-        names = map(self.model.name_for, [*variables, *coords])
+        names = map(self.model.name_for, sorted(self._reserved))
         taken = [name for name in names if name in root.named_vars]
         for dim, labels in zip(self.dims(*coords), coords.values(), strict=True):
             if dim in root.coords and root.coords[dim] != tuple(labels):
@@ -84,8 +85,15 @@ class Declaration:
                 if rv.name and isinstance(node.op, MeasurableOp) and rv not in known:
                     rewired = graph_replace(rv, self._adopted, strict=False)
                     copy = change_dist_size(rewired, (), expand=True)
-                    self._adopted[rv] = self.model.register_rv(copy, rv.name.split("::")[-1])
+                    self._adopted[rv] = self._register(copy, rv.name.split("::")[-1])
         return graph_replace(expression, self._adopted, strict=False)
+
+    def _register(self, rv: Tensor, name: str) -> Tensor:
+        if name in self._reserved or self.model.name_for(name) in self.model.root.named_vars:
+            raise SpecificationError(
+                f"The graph already uses the name {name!r}. Give the prior's variable another."
+            )
+        return self.model.register_rv(rv, name)
 
 
 def is_random(expression: Tensor) -> bool:

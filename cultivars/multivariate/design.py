@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cultivars.arguments import choice, count, quoted, require_memory
-from cultivars.data.columns import ROUNDING, redundant_column
+from cultivars.data.columns import MOST_REGRESSORS, ROUNDING, redundant_column
 from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.linalg import triangular_factor
@@ -16,7 +16,7 @@ from cultivars.multivariate.exogenous import future_exog, sample_exog
 from cultivars.protocols import Array, PriorContext, Tensor
 
 TRENDS = {"n": (), "c": ("const",), "ct": ("const", "trend"), "ctt": ("const", "trend", "trend2")}
-MOST_REGRESSORS = 5000
+_CALENDAR_NAMES = ("date", "year", "quarter", "month")
 
 
 def regressor_matrix(xp: Any, series: Tensor, exog: Tensor, order: int, trend: str) -> Tensor:
@@ -59,9 +59,7 @@ class Design:
                 f"{MOST_REGRESSORS:,}. Use fewer, and check that time runs down the rows."
             )
         require_memory(2 * rows * k * order, "The lagged data", "Use fewer lags or rows.")
-        design = cls(
-            data, order, trend, None if exog is None else sample_exog(exog, data.index, order)
-        )
+        design = cls(data, order, trend, None if exog is None else sample_exog(exog, y, order))
         design._require_informative_columns()
         return design
 
@@ -165,6 +163,11 @@ class Design:
                 f"Rename the columns of exog: the regressors are {quoted(self.regressors)}."
             )
         for name, column in zip(names, values.T, strict=True):
+            if name.lower() in _CALENDAR_NAMES and not np.any(column % 1):
+                raise DataError(
+                    f"Column {name!r} of y looks like part of a date. Index the rows by dates such "
+                    "as 1990Q1 or 1990-01 and leave it out, or rename it if it is a series."
+                )
             rounding = ROUNDING / 100 * np.abs(column).max()
             if np.ptp(column) <= rounding:
                 raise DataError(f"Column {name!r} of y is constant. Leave it out.")

@@ -6,17 +6,21 @@ import numpy as np
 import pandas as pd
 
 from cultivars.arguments import quoted
-from cultivars.data.dates import as_coordinate, date_labels, future_index, in_time_order, is_dated
+from cultivars.data.dates import as_coordinate, date_labels, future_index, is_dated, time_order
 from cultivars.data.table import Table, as_frame, as_table, matching_columns
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.protocols import Array
 
 
-def sample_exog(exog: Any, index: pd.Index, order: int) -> Table:
-    """The rows of `exog` that go with `index`, less the presample's, which are not used."""
+def sample_exog(exog: Any, y: Any, order: int) -> Table:
+    """The rows of `exog` that go with `y` in time order, less the presample's, which go unused."""
     if isinstance(exog, Table):
         return exog
-    return as_table(_rows_for(as_frame(exog, "exog"), index, order, "rows of y"), "exog")
+    index, rows = time_order(as_frame(y, "y").index, "y")
+    frame = as_frame(exog, "exog")
+    if len(frame) == len(index) and not _has_dates(frame):
+        frame = frame.iloc[rows].reset_index(drop=True)
+    return as_table(_rows_for(frame, index, order, "rows of y"), "exog")
 
 
 def future_exog(exog: Any, sample: Table | None, index: pd.Index, steps: int) -> Array:
@@ -34,19 +38,39 @@ def future_exog(exog: Any, sample: Table | None, index: pd.Index, steps: int) ->
     return as_table(_rows_for(frame, future_index(index, steps), 0, "steps"), "exog").values
 
 
+def _has_dates(frame: pd.DataFrame) -> bool:
+    return frame.index.dtype.kind not in "iuf" or is_dated(frame.index)
+
+
 def _rows_for(frame: pd.DataFrame, index: pd.Index, skip: int, noun: str) -> pd.DataFrame:
     """The rows for `index[skip:]`: by date if both sides have dates, else by position."""
     wanted = index[skip:]
-    if frame.index.dtype.kind not in "iuf" or is_dated(frame.index):
-        frame = in_time_order(frame, "exog")
-    if is_dated(frame.index) and is_dated(index):
-        places = as_coordinate(frame.index).get_indexer(as_coordinate(wanted))
-        if (places < 0).any():
-            raise DataError(
-                f"exog has no row for {date_labels(wanted[places < 0])[0]}. Give it the same kind "
-                "of dates as y, or pass an array."
-            )
-        return frame.iloc[places].set_axis(wanted)
+    if _has_dates(frame):
+        dates, rows = time_order(frame.index, "exog")
+        if is_dated(index):
+            return frame.iloc[rows].iloc[_places(dates, wanted)].set_axis(wanted)
+        if not isinstance(rows, slice):
+            raise DataError("exog is not in date order, and y has no dates. Sort both by date.")
     if len(frame) != len(index):
         raise DataError(f"exog has {len(frame)} rows, not one for each of the {len(index)} {noun}.")
     return frame.iloc[skip:].set_axis(wanted)
+
+
+def _places(dates: pd.Index, wanted: pd.Index) -> Any:
+    """Where `wanted` sits in `dates`. Beside periods, a day stands for the one that holds it."""
+    sides = [
+        pd.PeriodIndex(x.astype(str), freq="Y") if x.dtype.kind in "iu" else x
+        for x in (dates, wanted)
+    ]
+    if periods := [side.freq for side in sides if isinstance(side, pd.PeriodIndex)]:
+        sides = [pd.DatetimeIndex(as_coordinate(side)).to_period(periods[-1]) for side in sides]
+    have, want = sides
+    places = have.get_indexer(want) if have.is_unique and want.is_unique else None
+    if places is not None and (places < 0).any():
+        raise DataError(
+            f"exog has no row for {date_labels(wanted[places < 0])[0]}. Give it the same kind of "
+            "dates as y, or pass an array."
+        )
+    if places is None or (len(places) > 1 and np.median(np.diff(places)) > 1):
+        raise DataError("exog and y have different frequencies. Resample exog to that of y.")
+    return places

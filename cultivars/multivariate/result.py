@@ -10,7 +10,7 @@ from cultivars.bayes.priors.composition import label_of
 from cultivars.data.table import Table
 from cultivars.exceptions import NumericalError, SpecificationError
 from cultivars.forecast.quantiles import Forecasts
-from cultivars.multivariate.simulation import is_explosive, simulate
+from cultivars.multivariate.simulation import explosive_share, simulate
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.result import Result
 
@@ -76,7 +76,7 @@ class VARResult(Result, Forecasts):
     def explosive_share(self, n_draws: int | None = None, *, seed: Seed = None) -> float:
         """The share of draws, all or `n_draws` at random, with a root outside the unit circle."""
         beta = self.beta_draws if n_draws is None else self._some(n_draws, generator(seed))["beta"]
-        return float(is_explosive(self.model.design, beta).mean())
+        return explosive_share(self.model.design, beta)
 
     def forecast_paths(self, steps: int = 8, *, seed: Seed = None, exog: Any = None) -> Array:
         """One simulated future for each posterior draw, (draws, steps, k).

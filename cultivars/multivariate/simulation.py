@@ -32,8 +32,8 @@ def _read_only(array: Array) -> Array:
     return view
 
 
-def is_explosive(design: Design, beta: Array) -> Array:
-    """(draws,) Whether the companion matrix has a root outside the unit circle."""
+def explosive_share(design: Design, beta: Array) -> float:
+    """The share of draws whose companion matrix has a root outside the unit circle."""
     lags = beta[:, design.lag_rows]
     size, k = lags.shape[1:]
     companion, radii = np.eye(size, k=-k), np.empty(len(beta))
@@ -41,4 +41,4 @@ def is_explosive(design: Design, beta: Array) -> Array:
         for draw, coefficients in enumerate(lags):
             companion[:k] = coefficients.T
             radii[draw] = np.abs(np.linalg.eigvals(companion)).max()
-    return radii > 1
+    return float(np.mean(radii > 1))

@@ -1,7 +1,6 @@
 """What the Gaussian VARs share."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -12,9 +11,9 @@ from cultivars.bayes.priors import NormalInverseWishartPrior
 from cultivars.bayes.priors.composition import (
     Terms,
     label_of,
-    parts_of,
     resolve,
     saveable,
+    snapshot,
     stated_scales,
 )
 from cultivars.exceptions import SpecificationError
@@ -23,7 +22,7 @@ from cultivars.kernels.threads import serial_blas
 from cultivars.multivariate.design import Design
 from cultivars.multivariate.posterior import conjugate_prior, log_evidence, var_sweep
 from cultivars.multivariate.result import VARResult
-from cultivars.multivariate.simulation import is_explosive, simulate
+from cultivars.multivariate.simulation import explosive_share, simulate
 from cultivars.protocols import Array, PriorContext, Seed, VARPrior
 from cultivars.sampling.loop import run_chains
 from cultivars.sampling.model import Model
@@ -54,6 +53,7 @@ class GaussianVAR[R: VARResult](Model[R]):
     variables: ClassVar = {"beta": ("regressor", "series"), "sigma": ("series", "series_2")}
     observed_dims = ("time", "series")
     default_prior: ClassVar[VARPrior]
+    conjugate_only: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -65,8 +65,7 @@ class GaussianVAR[R: VARResult](Model[R]):
         exog: Any = None,
         names: Sequence[str] | None = None,
     ) -> None:
-        self._prior = self.default_prior if prior is None else prior
-        parts_of(self._prior)
+        self._prior = snapshot(self.default_prior if prior is None else prior)
         with serial_blas:
             self.design = Design.checked(y, order, trend, exog, names)
         self.index = self.design.data.index[self.design.order :]
@@ -93,7 +92,13 @@ class GaussianVAR[R: VARResult](Model[R]):
     @cached_property
     def terms(self) -> Terms:
         """The prior's mean, variances, scales and dummy rows for these data."""
-        return resolve(self.prior, self.context)
+        terms = resolve(self.prior, self.context)
+        if self.conjugate_only and not terms.conjugate:
+            raise SpecificationError(
+                f"{type(self).__name__} needs a conjugate prior, with one variance a regressor, "
+                f"but {label_of(self.prior)} has one for each coefficient. Use GibbsBVAR."
+            )
+        return terms
 
     @cached_property
     def n_dummy(self) -> int:
@@ -115,7 +120,7 @@ class GaussianVAR[R: VARResult](Model[R]):
 
     def explosive_share(self, n_draws: int = 200, *, seed: Seed = None) -> float:
         """The share of `n_draws` prior draws with a root outside the unit circle."""
-        return float(is_explosive(self.design, self.prior_draws(n_draws, seed=seed)["beta"]).mean())
+        return explosive_share(self.design, self.prior_draws(n_draws, seed=seed)["beta"])
 
     def __repr__(self) -> str:
         return (
@@ -136,14 +141,9 @@ class GaussianVAR[R: VARResult](Model[R]):
         return {"y_data": self.design.y, "presample": self.design.data.values[: self.order], **exog}
 
     def _with_data(self, data: Mapping[str, Array]) -> Self:
-        design, changed = self.design, copy(self)
-        changed.__dict__.pop("_rough", None)
-        changed.design = replace(
-            design,
-            data=replace(design.data, values=np.vstack([data["presample"], data["y_data"]])),
-            exog=design.exog and replace(design.exog, values=data["exog"]),
-        )
-        return changed
+        y = replace(self.design.data, values=np.vstack([data["presample"], data["y_data"]]))
+        exog = self.design.exog and replace(self.design.exog, values=data["exog"])
+        return self._restore(self._arguments() | {"y": y, "exog": exog})
 
     @cached_property
     def _rough(self) -> tuple[Array, Array, Array]:

@@ -27,7 +27,7 @@ def replications(
             abs(seen), np.abs(values).min()
         ):
             # Explosive replications span many orders of magnitude.
-            signed = min(values.min(), seen) <= 0
+            signed = bool(values.min() <= 0 or seen <= 0)
             values, seen = (np.sign(x) * np.log10(signed + np.abs(x)) for x in (values, seen))
             label = f"signed log10(1 + |{label}|)" if signed else f"log10 {label}"
         span = np.quantile(values, [0.01, 0.99]) if len(values) else [seen]

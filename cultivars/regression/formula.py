@@ -10,7 +10,7 @@ import pandas as pd
 
 from cultivars.arguments import quoted
 from cultivars.data.dates import date_labels
-from cultivars.data.table import Table, as_frame, as_table
+from cultivars.data.table import Table, as_frame, as_table, place
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.sampling.records import Saveable
 
@@ -48,7 +48,16 @@ class Formula(Saveable):
 
         if self.from_file:
             require_plain(self.text, self.data.columns)
-        return _matrices(self.text, self.data).rhs.model_spec
+        whole = _matrices(self.text, self.data).rhs
+        for row in (0, len(whole) // 2, -1):
+            alone = _matrices(whole.model_spec, self.data.iloc[[row]]).to_numpy(float)[0]
+            if not (same := np.isclose(alone, whole.iloc[row].to_numpy(float), 1e-9, 1e-300)).all():
+                raise SpecificationError(
+                    f"The term {whole.columns[same.argmin()]!r} depends on other rows, so it would "
+                    "mean something else in new data. Use center() or scale(), which remember the "
+                    "sample, or compute it as a column first."
+                )
+        return whole.model_spec
 
     def design(self, data: Any) -> Table:
         """X for new data."""
@@ -88,7 +97,14 @@ def formula_frame(data: Any, text: str) -> pd.DataFrame:
 
 
 def _table(matrix: Any, index: pd.Index) -> Table:
-    return as_table(pd.DataFrame(matrix).set_axis(index), "data")
+    frame = pd.DataFrame(matrix).set_axis(index)
+    if (undefined := frame.isna().to_numpy()).any():  # the columns that it is made of are complete
+        row, column = np.argwhere(undefined)[0]
+        raise DataError(
+            f"The term {frame.columns[column]!r} is undefined at {place(index, row)}. Change the "
+            "term, or drop the row."
+        )
+    return as_table(frame, "data")
 
 
 def _matrices(spec: Any, frame: pd.DataFrame) -> Any:

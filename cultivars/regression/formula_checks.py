@@ -3,12 +3,14 @@
 import ast
 import builtins
 import re
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import FormulaicError
+from formulaic.parser.algos import tokenize
 from formulaic.transforms import TRANSFORMS
 from formulaic.utils.code import sanitize_variable_names
 
@@ -35,6 +37,12 @@ def _factors(text: str, columns: pd.Index) -> tuple[set[str], set[str]]:
     sides = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
     if not all(isinstance(side, SimpleFormula) and len(side) for side in sides):
         raise SpecificationError(f"The formula {text!r} needs two sides. {remedy}")
+    for base, operator in pairwise(tokenize(text)):
+        if operator.token in ("^", "**") and base.token != ")":
+            raise SpecificationError(
+                f"In a formula, {base.token}{operator.token}2 is just {base.token}: the operator "
+                f"forms interactions. For a power, write I({base.token}**2)."
+            )
     factors = [factor for side in parsed for term in side for factor in term.factors]
     return (
         {factor.expr for factor in factors if factor.eval_method.value == "lookup"},

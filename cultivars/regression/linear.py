@@ -12,7 +12,7 @@ from scipy.linalg import solve_triangular
 
 from cultivars.arguments import is_symbolic
 from cultivars.bayes.priors import RegressionPrior
-from cultivars.data.columns import redundant_column
+from cultivars.data.columns import MOST_REGRESSORS, redundant_column
 from cultivars.data.table import Table, as_table, matching_columns
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.linalg import triangular_factor
@@ -23,7 +23,6 @@ from cultivars.regression.formula import Formula
 from cultivars.regression.result import RegressionResult
 from cultivars.sampling.model import Model
 
-MOST_REGRESSORS = 5000
 PROPER_PRIOR = "a proper prior, prior=RegressionPrior(...)"
 
 
@@ -88,6 +87,13 @@ class LinearModel[R: RegressionResult](Model[R]):
 
     def design(self, X: Any) -> Table:
         """The regressors for new rows: a design matrix or, after a formula, a frame of data."""
+        labelled = isinstance(X, Mapping) or (
+            isinstance(X, pd.Series)
+            and X.index.inferred_type == "string"
+            and X.name not in self.names
+        )
+        if labelled and all(np.ndim(value) == 0 for _, value in X.items()):
+            X = pd.DataFrame([dict(X)])  # one row
         if self.formula and not isinstance(X, np.ndarray | list | tuple):
             return self.formula.design(X)
         if isinstance(X, np.ndarray | list | tuple) and len(self.names) > 1:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,17 @@ if TYPE_CHECKING:
 SAMPLERS = ("auto", "nuts", "gibbs")
 
 
+class _Build(NamedTuple):
+    """A graph that `build` wrote to (None after pickling), its prefix, and the terms it added."""
+
+    graph: Any
+    prefix: str
+    terms: set[str]
+
+    def is_plain(self) -> bool:
+        return self.graph is not None and _term_names(self.graph.root) == self.terms
+
+
 class Model[R: Result](Saveable, ABC):
     """A model with its data and prior. A subclass gives its graph, its sweep and its labels.
 
@@ -42,7 +53,7 @@ class Model[R: Result](Saveable, ABC):
     observed_dims: ClassVar[tuple[str, ...]]
     index: pd.Index
     observed_names: tuple[str, ...]
-    _built: tuple[Any, str, set[str]] | None = None
+    _builds: tuple[_Build, ...] = ()
 
     @abstractmethod
     def _labels(self) -> dict[str, Any]:
@@ -74,7 +85,7 @@ class Model[R: Result](Saveable, ABC):
 
     @abstractmethod
     def _has_symbolic_prior(self) -> bool:
-        """Whether the prior holds a PyMC variable. A bad prior is refused here."""
+        """Whether the prior holds a PyMC variable."""
 
     @abstractmethod
     def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
@@ -182,12 +193,12 @@ class Model[R: Result](Saveable, ABC):
             return "exact" if sweep.exact else "gibbs", partial(run_chains, sweep, self._start)
 
         from cultivars.graph.step import Gibbs
-        from cultivars.sampling.nuts import run_nutpie, run_pymc
+        from cultivars.sampling.nuts import nutpie_sampler, run_pymc
 
         graph = self._private_graph(sampler)
         if any(Gibbs.competence(v, True) or v.dtype != "float64" for v in graph.free_RVs):
             return "gibbs+nuts", partial(run_pymc, graph)
-        return "nuts", partial(run_nutpie, graph)
+        return "nuts", nutpie_sampler(graph, share=not symbolic)
 
     def _private_graph(self, sampler: str) -> Any:
         """The graph by itself, whatever `pm.Model` is in context."""
@@ -206,14 +217,14 @@ class Model[R: Result](Saveable, ABC):
         choice("sampler", sampler, SAMPLERS)
         if name is not None and (not isinstance(name, str) or "/" in name or ":" in name):
             raise SpecificationError(f"name must be text without '/' or ':', not {name!r}.")
-        self._has_symbolic_prior()
+        self._has_symbolic_prior()  # reads the prior, so a bad one leaves the graph untouched
 
         import pymc as pm
 
         graph = pm.Model.get_context(error_if_none=False) or pm.Model()
         before = _term_names(graph)
         prefix = self._declare_in(graph, name or "", sampler)
-        self._built = graph, prefix, _term_names(graph) - before
+        self._builds += (_Build(graph, prefix, _term_names(graph) - before),)
         return graph
 
     def _declare_in(self, graph: Any, name: str, sampler: str, reusable: bool = False) -> str:
@@ -237,7 +248,7 @@ class Model[R: Result](Saveable, ABC):
             raise DataError(
                 "idata must be an ArviZ tree with a posterior group, as from pm.sample."
             )
-        graph, prefix, terms = self._built or (None, "", set())
+        prefix = self._builds[-1].prefix if self._builds else ""
         if name is not None:
             prefix = f"{name}::" if name else ""
         draws = draws_from_tree(idata, prefix)
@@ -249,7 +260,8 @@ class Model[R: Result](Saveable, ABC):
                     f"{quoted(idata['posterior'].data_vars)}. Pass the name given to build()."
                 )
         model = self._as_sampled(idata, prefix)
-        plain = graph is not None and model is self and _term_names(graph.root) == terms
+        # The draws do not say which graph they came from, so every one must be plain.
+        plain = model is self and bool(self._builds) and all(map(_Build.is_plain, self._builds))
         return self.result_type(model, draws, Run("pymc", extended=not plain))
 
     def _as_sampled(self, idata: Any, prefix: str) -> Self:
@@ -278,7 +290,7 @@ class Model[R: Result](Saveable, ABC):
         return own.keys() == data.keys() and all(np.array_equal(own[k], data[k]) for k in own)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_built": self._built and (None, *self._built[1:])}
+        return self.__dict__ | {"_builds": tuple(b._replace(graph=None) for b in self._builds)}
 
 
 def _term_names(graph: Any) -> set[str]:

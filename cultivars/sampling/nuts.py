@@ -1,9 +1,12 @@
 """Sampling a graph: by nutpie where NUTS takes every variable, else by `pm.sample`."""
 
 import hashlib
+import pickle
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +15,11 @@ import pymc as pm
 from pytensor.compile import SharedVariable
 from pytensor.graph import Constant
 from pytensor.graph.traversal import toposort
-from pytensor.tensor import TensorVariable
 
 from cultivars.arguments import require_memory
 from cultivars.exceptions import SpecificationError
 from cultivars.protocols import Array
-from cultivars.sampling.plan import Draws, Plan
+from cultivars.sampling.plan import Draws, Plan, Sampler
 from cultivars.sampling.progress import Progress
 from cultivars.sampling.trees import draws_from_tree
 
@@ -27,10 +29,25 @@ _STAT_NAMES = {"depth": "tree_depth", "mean_tree_accept": "acceptance_rate", "lo
 _compiled: OrderedDict[str, Any] = OrderedDict()
 
 
-def run_nutpie(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
-    """NUTS on every variable of a reusable graph."""
+def nutpie_sampler(graph: Any, share: bool) -> Sampler:
+    """NUTS on every variable of a reusable graph, which is compiled when first needed.
+
+    With `share`, the compiled code serves later graphs of the same structure. That is safe only
+    for graphs written here: `_structure` does not see inside a user's distributions.
+    """
+    compile_ = _compile_shared if share else nutpie.compile_pymc_model
+    return partial(_run_nutpie, graph, cache(partial(compile_, graph)))
+
+
+def _run_nutpie(
+    graph: Any,
+    compile_: Callable[[], Any],
+    plan: Plan,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Draws:
     _require_feasible(graph, plan)
-    compiled = _compile(graph)
+    compiled = compile_()
 
     def report(chains: list[Any]) -> None:
         progress.done = [chain.finished_draws for chain in chains]
@@ -58,6 +75,10 @@ def run_nutpie(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progr
     return replace(draws, stats=stats, seconds=time.process_time() - began)
 
 
+class _Interrupted(Exception):
+    """An earlier chain was cut short."""
+
+
 def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
     """`pm.sample` with the steps that PyMC assigns. Chains take turns in this process."""
     _require_feasible(graph, plan)
@@ -67,20 +88,20 @@ def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progres
         if not began:  # by the end of the first draw everything is compiled
             began.append(time.process_time())
             progress.begin("Sampling", plan.n_chains, plan.n_draws)
+        if draw.chain and progress.done[draw.chain - 1] < plan.n_draws:
+            raise _Interrupted
         progress.done[draw.chain] += 1
 
-    tree = pm.sample(
-        plan.n_draws - plan.n_burn,
-        tune=plan.n_burn,
-        chains=plan.n_chains,
-        cores=1,
-        random_seed=rng,
-        model=graph,
-        quiet=True,
-        callback=report,
-        compute_convergence_checks=False,
-    )
-    if sum(progress.done) < plan.n_chains * plan.n_draws:  # PyMC swallows Ctrl-C
+    # PyMC answers Ctrl-C by going on to the next chain, and then returns or refuses what it has.
+    options = {"tune": plan.n_burn, "chains": plan.n_chains, "cores": 1, "random_seed": rng}
+    options |= {"quiet": True, "callback": report, "compute_convergence_checks": False}
+    try:
+        tree = pm.sample(plan.n_draws - plan.n_burn, model=graph, **options)
+    except (_Interrupted, ValueError) as error:
+        if isinstance(error, _Interrupted) or "Not enough samples" in str(error):
+            raise KeyboardInterrupt from None
+        raise
+    if sum(progress.done) < plan.n_chains * plan.n_draws:
         raise KeyboardInterrupt
     return replace(draws_from_tree(tree, thin=plan.thin), seconds=time.process_time() - began[0])
 
@@ -116,7 +137,7 @@ def _require_feasible(graph: Any, plan: Plan) -> None:
     )
 
 
-def _compile(graph: Any) -> Any:
+def _compile_shared(graph: Any) -> Any:
     """The graph compiled once for its structure, and loaded with its present numbers."""
     structure, numbers = _structure(graph)
     if structure not in _compiled:
@@ -141,11 +162,8 @@ def _structure(graph: Any) -> tuple[str, dict[str, Array]]:
         op = variable.owner and variable.owner.op
         position = seen.setdefault(variable, len(seen))
         digest.update(f"{position} {op} {variable.type} {variable.name};".encode())
-        if isinstance(variable, SharedVariable) and isinstance(variable, TensorVariable):
-            if variable.name:
-                numbers[variable.name] = variable.get_value(borrow=True)
-            else:
-                digest.update(variable.get_value().tobytes())
-        elif isinstance(variable, Constant) and isinstance(variable.data, np.ndarray):
-            digest.update(variable.data.tobytes())
+        if isinstance(variable, SharedVariable) and variable.name:
+            numbers[variable.name] = variable.get_value(borrow=True)
+        elif isinstance(variable, Constant):
+            digest.update(pickle.dumps(variable.data))
     return digest.hexdigest(), numbers

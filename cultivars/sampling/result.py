@@ -40,7 +40,8 @@ class Result:
     def __init__(self, model: Any, draws: Draws, run: Run) -> None:
         self.model, self.run, self._draws = model, run, draws
         own = {name: draws.values[name].astype(float, copy=False) for name in model.variables}
-        self._values = {name: values.view() for name, values in (own | draws.values | own).items()}
+        added = {name: values for name, values in draws.values.items() if name not in own}
+        self._values = {name: values.view() for name, values in (own | added).items()}
         for values in self._values.values():
             values.flags.writeable = False
         self._dims = draws.dims | model.variables

@@ -42,10 +42,10 @@ def _skewness(x: Array) -> Array:
 
 
 BUILT_IN: dict[str, Statistic] = {
-    "mean": partial(np.mean, axis=-1),
+    "mean": lambda x: x.mean(axis=-1),
     "sd": _sd,
-    "min": partial(np.min, axis=-1),
-    "max": partial(np.max, axis=-1),
+    "min": lambda x: x.min(axis=-1),
+    "max": lambda x: x.max(axis=-1),
     "skewness": _skewness,
     "kurtosis": lambda x: np.square(np.square(_z(x))).mean(axis=-1) - 3,
     "acf1": _acf1,

@@ -1,5 +1,6 @@
 """VAR priors that compose with `+`, and the numbers that a composition comes to."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -93,6 +94,16 @@ def parts_of(prior: Any) -> tuple[VARPrior, ...]:
     return prior.parts if isinstance(prior, PriorSum) else (prior,)
 
 
+def snapshot(prior: Any) -> VARPrior:
+    """`prior` as it is now, whatever later happens to the attributes of a user's own parts."""
+    parts = []
+    for part in parts_of(prior):
+        parts.append(part if isinstance(part, Record) else copy(part))
+        state = getattr(parts[-1], "__dict__", {})
+        state |= {key: copy(v) for key, v in state.items() if isinstance(v, np.ndarray | list)}
+    return PriorSum(tuple(parts)) if isinstance(prior, PriorSum) else parts[0]
+
+
 def label_of(prior: VARPrior) -> str:
     """A short description: each part's `label`, or else the name of its class."""
     return " + ".join(str(getattr(part, "label", type(part).__name__)) for part in parts_of(prior))
@@ -102,6 +113,9 @@ def shown(value: Any) -> str:
     """A prior's field, as it appears in a label."""
     if is_symbolic(value) or isinstance(value, Hyperparameter):
         return "variable"
+    if isinstance(value, tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return f"[{', '.join(map(shown, items))}]"
     return f"{value:g}" if isinstance(value, int | float) else str(value)
 
 

@@ -94,7 +94,7 @@ class NuGrid(Record):
     def draw(self, n: int, rng: np.random.Generator) -> Array:
         """`n` draws from the prior."""
         grid, weights = self.terms().values()
-        return rng.choice(grid, n, p=weights / weights.sum())
+        return grid[rng.choice(len(grid), n, p=weights / weights.sum())]
 
     def build(self, name: str = "nu", **kwargs: Any) -> Tensor:
         """Declare ν in the enclosing `pm.Model`, for a likelihood of your own.

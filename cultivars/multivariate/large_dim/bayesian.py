@@ -1,8 +1,6 @@
 """The conjugate Bayesian VAR."""
 
 from cultivars.bayes.priors import NormalInverseWishartPrior
-from cultivars.bayes.priors.composition import label_of
-from cultivars.exceptions import SpecificationError
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.var import GaussianVAR
 
@@ -21,11 +19,4 @@ class BVAR(GaussianVAR[BVARResult]):
 
     result_type = BVARResult
     default_prior = NormalInverseWishartPrior()
-
-    def _has_symbolic_prior(self) -> bool:
-        if not self.terms.conjugate:
-            raise SpecificationError(
-                f"BVAR needs a conjugate prior, with one variance a regressor, but "
-                f"{label_of(self.prior)} has one for each coefficient. Use GibbsBVAR."
-            )
-        return super()._has_symbolic_prior()
+    conjugate_only = True
