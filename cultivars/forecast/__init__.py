@@ -1,1 +1,5 @@
-"""What one does with simulated forecast paths."""
+"""What one does with simulated forecast paths. Names load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

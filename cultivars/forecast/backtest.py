@@ -21,6 +21,7 @@ from cultivars.forecast.origins import Job, Scored
 from cultivars.forecast.record import BacktestResult
 from cultivars.forecast.scores import Scores
 from cultivars.forecast.workers import check_workers, finishing
+from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Seed
 from cultivars.sampling.progress import Progress
 
@@ -95,7 +96,7 @@ class Backtest:
         job = replace(self._job, entropy=int(generator(seed).integers(2**63)))
         store = None if checkpoint is None else Checkpoint(Path(checkpoint))
         header = self._header(job) if store else {}
-        with Progress(progress) as bar:
+        with serial_blas, Progress(progress) as bar:
             bar.begin("Backtest", 1, len(self._rows))
             if store and store.header:
                 job = replace(job, entropy=store.header["seed"]) if seed is None else job
@@ -135,7 +136,13 @@ class Backtest:
         targets = np.add.outer(self._rows, self.horizons) - 1
         scores = Scores.stacked([scored.scores for scored in origins])
         return BacktestResult(
-            self.origins, self.horizons, data.names, data.values[targets], scores, notices
+            self.origins,
+            self._rows.step,
+            self.horizons,
+            data.names,
+            data.values[targets],
+            scores,
+            notices,
         )
 
 

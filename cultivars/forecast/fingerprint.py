@@ -25,7 +25,7 @@ _LOCATIONS = ("__module__", "__firstlineno__", "__slotnames__", "__doc__", "_abc
 
 
 def fingerprint(value: Any) -> str:
-    """Installed code counts by its name; the user's own by its bytecode, closure and globals."""
+    """A function counts by its bytecode and closure and, unless installed, by its globals too."""
     digest = hashlib.sha256()
     for token in _tokens(value, {}, 0):
         digest.update(repr(token).encode())
@@ -63,15 +63,13 @@ def _parts(value: Any) -> Any:
             return value.co_code, value.co_consts, value.co_names
         case ModuleType():
             return [value.__name__]
-        case FunctionType() if _is_users(value.__code__.co_filename):
+        case FunctionType():
             return _function_parts(value)
         case type() if _is_users(_file_of(sys.modules.get(value.__module__))):
             own = [item for item in vars(value).items() if item[0] not in _LOCATIONS]
             return value.__qualname__, value.__bases__, own
         case type():
             return value.__module__, value.__qualname__
-        case FunctionType():
-            return value.__module__, value.__qualname__, getattr(value, "__wrapped__", None)
         case property():
             return [value.fget]
         case staticmethod() | classmethod():
@@ -80,11 +78,13 @@ def _parts(value: Any) -> Any:
         state = value.__reduce_ex__(4)
     except Exception:  # a lock, a file or a connection: only its type can be told
         return ()
+    if isinstance(state, str):  # known by name, such as a ufunc or a cached function
+        return state, getattr(value, "__wrapped__", None)
     return [list(part) if isinstance(part, Iterator) else part for part in state]
 
 
 def _function_parts(function: FunctionType) -> list[Any]:
-    names = _names(function.__code__)
+    names = _names(function.__code__) if _is_users(function.__code__.co_filename) else []
     used = [function.__globals__[name] for name in names if name in function.__globals__]
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # not yet assigned

@@ -25,7 +25,7 @@ class Scored:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """All that a worker needs. `y` and `exog` are arrays or pandas objects, row for row as `data`."""
+    """All that a worker needs. `y` and `exog` keep the user's form, and the rows of `data`."""
 
     data: Table
     y: Any
@@ -56,7 +56,7 @@ class Job:
         future = slice(row, row + max(self.horizons))
         inputs = (self.y,) if self.exog is None else (self.y, self.exog)
         result = self.fit(*(_copied(data, past) for data in inputs))
-        self._require_fitted_to_window(result, row)
+        self._require_forecaster(result, row)
         score = DensityScore(
             result,
             self.data.values[future],
@@ -65,8 +65,13 @@ class Job:
         )
         return score.compute().at(np.array(self.horizons) - 1)
 
-    def _require_fitted_to_window(self, result: Any, row: int) -> None:
-        """Catch a `fit` that uses the whole sample, or other series than those that are scored."""
+    def _require_forecaster(self, result: Any, row: int) -> None:
+        """Catch a `fit` that does not fit, uses the whole sample, or models other series."""
+        if not hasattr(result, "forecast_paths"):
+            raise SpecificationError(
+                f"fit returned a {type(result).__name__}, which cannot forecast. Return a result "
+                "with forecast_paths(steps, *, seed), such as model.fit() gives."
+            )
         if (history := history_of(result)) is None:
             return
         last, expected = history.values[-1], self.data.values[row - 1]

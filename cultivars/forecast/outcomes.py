@@ -30,21 +30,19 @@ def outcomes_after(history: Table, realized: Any) -> Array:
 
 def history_of(result: Any) -> Table | None:
     """The data that `result` continues, if it keeps them."""
-    history = getattr(result, "history", None)
+    try:
+        history = getattr(result, "history", None)
+    except SpecificationError:  # a combination of forecasters that keep none
+        return None
     return history if isinstance(history, Table) else None
 
 
 def simulated(result: Any, steps: int, seed: Seed, exog: Any) -> Array:
     """(draws, steps, k) The checked paths of anything that has `forecast_paths`."""
-    if not hasattr(result, "forecast_paths"):
-        raise SpecificationError(
-            f"A {type(result).__name__} cannot forecast. A fitted result is needed, such as "
-            "model.fit() gives, with forecast_paths(steps, *, seed)."
-        )
     paths = as_draws(result.forecast_paths(steps, seed=seed, **given(exog)))
     if paths.ndim != 3 or paths.shape[1] != steps:
         raise DataError(
-            f"forecast_paths({steps}) gave shape {paths.shape}; it must be (draws, {steps}, series)."
+            f"forecast_paths({steps}) gave shape {paths.shape}; it must be (draws, {steps}, k)."
         )
     return paths
 

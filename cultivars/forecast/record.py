@@ -28,6 +28,7 @@ class BacktestResult:
 
     Attributes:
         origins: The label of the first row that each origin forecasts.
+        step: The rows from one origin to the next.
         horizons: The steps ahead that were scored.
         names: The k series.
         realized: (origins, horizons, k) The outcomes.
@@ -36,6 +37,7 @@ class BacktestResult:
     """
 
     origins: pd.Index
+    step: int
     horizons: tuple[int, ...]
     names: tuple[str, ...]
     realized: Array

@@ -26,7 +26,9 @@ OWN_DENSITY, NORMAL_FIT = "predictive density", "normal fit to the paths"
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """For draws X, X' and an outcome y. Arrays have the outcomes' shape; joint ones lose its last axis.
+    """The losses of draws X, X' for an outcome y.
+
+    Arrays have the shape of the outcomes, and joint ones lose its last axis.
 
     Attributes:
         log_score: -log p(y) for each series.
@@ -82,7 +84,7 @@ class Scores:
         values = np.array(self.joint_log_score if joint else self.log_score)
         if np.isnan(values).any():
             raise NumericalError(
-                "These paths have no log score: a series does not vary, is a combination of others, "
+                "These paths have no log score: a series does not vary or follows from the others, "
                 'or there are no more draws than series. Use "crps" or "energy", or give the '
                 "forecaster a log_predictive(realized, *, seed)."
             )

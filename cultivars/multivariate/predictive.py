@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cultivars.arguments import generator
-from cultivars.exceptions import NumericalError
+from cultivars.exceptions import NumericalError, SpecificationError
 from cultivars.forecast.densities import normal_log_densities, student_log_densities
 from cultivars.forecast.outcomes import outcomes_after
 from cultivars.kernels.threads import serial_blas
@@ -47,9 +47,12 @@ def log_predictive(
 
 
 def _is_conjugate(result: "VARResult") -> bool:
-    return result.run.sampler == "exact" or (
-        not result.run.extended and not result.model.terms.symbolic and result.model.terms.conjugate
-    )
+    """Whether the draws come from a Normal-inverse-Wishart posterior that is known in full."""
+    try:
+        terms = result.model.terms
+    except SpecificationError:  # a loaded fit, whose prior held a PyMC variable
+        return False
+    return not result.run.extended and not terms.symbolic and terms.conjugate
 
 
 def _exact(model: Any, x: Array, y: Array) -> tuple[Array, Array]:
