@@ -51,3 +51,8 @@ from .bayes.checks import PredictiveCheck as PredictiveCheck
 from .bayes.checks import posterior_predictive_check as posterior_predictive_check
 from .bayes.checks import prior_predictive_check as prior_predictive_check
 from .bayes.checks import replication_check as replication_check
+from .forecast import Backtest as Backtest
+from .forecast import BacktestResult as BacktestResult
+from .forecast import DensityScore as DensityScore
+from .forecast import fan_chart as fan_chart
+from .forecast import score_table as score_table

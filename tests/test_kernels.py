@@ -4,13 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 from montecarlo import FALSE_ALARM, assert_mean
 from scipy import stats
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import cultivars as cv
 from cultivars.kernels import linalg, student, tails, variates
@@ -80,16 +81,22 @@ def test_nu_never_lands_on_its_lower_bound(rng):
     assert min(tails.draw_nu(rng, squares, 20.0, 1.0, prior)[0] for _ in range(200)) > 1
 
 
-def test_the_blas_limit_is_restored_by_the_last_to_leave():
-    def threads():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
-    with threadpool_limits(2):
+
+def blas_threads_when_limited():
+    with serial_blas:
         with serial_blas:
-            with serial_blas:
-                pass
-            assert threads() == {1}
-        assert threads() == {2}
+            pass
+        return blas_threads()
+
+
+def test_any_thread_can_limit_blas_and_the_limit_is_restored():
+    before = blas_threads()
+    with ThreadPoolExecutor(1) as pool:
+        assert blas_threads_when_limited() == pool.submit(blas_threads_when_limited).result() == {1}
+    assert blas_threads() == before
 
 
 def test_editing_a_callee_in_another_file_refreshes_the_cache(tmp_path):

@@ -11,6 +11,7 @@ import numpy as np
 
 from cultivars.arguments import generator
 from cultivars.data.dates import date_labels, in_time_order
+from cultivars.data.exogenous import aligned_exog
 from cultivars.data.table import as_frame, as_table, place
 from cultivars.exceptions import SpecificationError
 from cultivars.forecast import schedule
@@ -69,7 +70,7 @@ class Backtest:
         self._rows = schedule.origin_rows(data.index, start, step, max(self.horizons))
         self.origins = data.index[list(self._rows)]
         if exog is not None:
-            exog = schedule.in_own_form(exog, schedule.aligned_exog(exog, data.index))
+            exog = schedule.in_own_form(exog, aligned_exog(exog, y))
         y = schedule.in_own_form(y, in_time_order(as_frame(y, "y"), "y"))
         window = schedule.checked_window(scheme, window, self._rows.start)
         self._job = Job(data, y, exog, fit, self.horizons, window, entropy=0)

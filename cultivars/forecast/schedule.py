@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cultivars.arguments import choice, count
-from cultivars.data.dates import as_coordinate, date_labels, in_time_order, is_dated, parse_dates
-from cultivars.data.table import as_frame
-from cultivars.exceptions import DataError, SpecificationError
+from cultivars.data.dates import as_coordinate, is_dated, parse_dates
+from cultivars.exceptions import SpecificationError
 
 
 def in_own_form(data: Any, frame: pd.DataFrame) -> Any:
@@ -20,21 +19,6 @@ def in_own_form(data: Any, frame: pd.DataFrame) -> Any:
     return (
         frame.iloc[:, 0].rename(data.name).copy() if isinstance(data, pd.Series) else frame.copy()
     )
-
-
-def aligned_exog(exog: Any, index: pd.Index) -> pd.DataFrame:
-    """A row of `exog` for each of `index`: by date if both have dates, else by position."""
-    frame = in_time_order(as_frame(exog, "exog"), "exog")
-    if is_dated(frame.index) and is_dated(index):
-        places = as_coordinate(frame.index).get_indexer(as_coordinate(index))
-        if (places < 0).any():
-            raise DataError(
-                f"exog has no row for {date_labels(index[places < 0])[0]}. Give it every date of y."
-            )
-        frame = frame.iloc[places]
-    if len(frame) != len(index):
-        raise DataError(f"exog has {len(frame)} rows, not one for each of the {len(index)} of y.")
-    return frame.set_axis(index)
 
 
 def checked_horizons(horizons: Any) -> tuple[int, ...]:

@@ -8,28 +8,25 @@ import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that it 
 from threadpoolctl import ThreadpoolController
 
 
-class _SerialBlas:
-    """A context that may be entered from several threads; the last one out restores the limit."""
+@functools.cache
+def _controller() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._depth = 0
 
-    @functools.cached_property
-    def _controller(self) -> Any:
-        return ThreadpoolController().select(user_api="blas")
+class _SerialBlas(threading.local):
+    """A context that is free to enter again. threadpoolctl settles which thread sets the limit."""
+
+    depth = 0
 
     def __enter__(self) -> None:
-        with self._lock:
-            if self._depth == 0:
-                self._limit = self._controller.limit(limits=1)
-            self._depth += 1
+        if self.depth == 0:
+            self._limit = _controller().limit(limits=1).__enter__()
+        self.depth += 1
 
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._depth -= 1
-            if self._depth == 0:
-                self._limit.restore_original_limits()
+    def __exit__(self, *error: object) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self._limit.__exit__(*error)
 
 
 serial_blas = _SerialBlas()

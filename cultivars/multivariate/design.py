@@ -9,10 +9,10 @@ import numpy as np
 
 from cultivars.arguments import choice, count, quoted, require_memory
 from cultivars.data.columns import MOST_REGRESSORS, ROUNDING, redundant_column
+from cultivars.data.exogenous import future_exog, sample_exog
 from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.linalg import triangular_factor
-from cultivars.multivariate.exogenous import future_exog, sample_exog
 from cultivars.protocols import Array, PriorContext, Tensor
 
 TRENDS = {"n": (), "c": ("const",), "ct": ("const", "trend"), "ctt": ("const", "trend", "trend2")}

@@ -3,12 +3,14 @@
 import sys
 import threading
 import time
+from contextvars import ContextVar
 from typing import Any, Self
 
 from cultivars.exceptions import SpecificationError
 
 _PATIENCE = 1.0
 _REFRESH = 0.2
+_INSIDE_A_RUN = ContextVar("inside_a_run", default=False)
 
 
 class Progress:
@@ -16,7 +18,7 @@ class Progress:
 
     Args:
         show: True always shows the bar, False never does, and None shows it after a second, on
-            a terminal or in a notebook.
+            a terminal or in a notebook, unless this run is part of another.
     """
 
     def __init__(self, show: bool | None) -> None:
@@ -24,7 +26,8 @@ class Progress:
             raise SpecificationError(f"progress must be True, False or None, not {show!r}.")
         self._notebook = "ipykernel" in sys.modules and _shell() is not None
         self._delay = 0.0 if show else _PATIENCE
-        self._wanted = self._notebook or _on_terminal() if show is None else show
+        interactive = (self._notebook or _on_terminal()) and not _INSIDE_A_RUN.get()
+        self._wanted = interactive if show is None else show
         self._finished = threading.Event()
         self._thread = threading.Thread(target=self._draw, daemon=True)
         self.begin("Compiling", 1, None)
@@ -35,11 +38,13 @@ class Progress:
         self.total = None if n_draws is None else n_chains * n_draws
 
     def __enter__(self) -> Self:
+        self._outer = _INSIDE_A_RUN.set(True)
         if self._wanted:
             self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        _INSIDE_A_RUN.reset(self._outer)
         self._finished.set()
         if self._wanted:
             self._thread.join()

@@ -1,4 +1,4 @@
-"""Lining exogenous regressors up with a VAR's sample and with its forecast."""
+"""Lining exogenous regressors up with a sample and with its forecast."""
 
 from typing import Any
 
@@ -12,15 +12,18 @@ from cultivars.exceptions import DataError, SpecificationError
 from cultivars.protocols import Array
 
 
-def sample_exog(exog: Any, y: Any, order: int) -> Table:
-    """The rows of `exog` that go with `y` in time order, less the presample's, which go unused."""
-    if isinstance(exog, Table):
-        return exog
+def aligned_exog(exog: Any, y: Any, skip: int = 0) -> pd.DataFrame:
+    """The rows of `exog` that go with those of `y` in time order, less the first `skip`."""
     index, rows = time_order(as_frame(y, "y").index, "y")
     frame = as_frame(exog, "exog")
     if len(frame) == len(index) and not _has_dates(frame):
         frame = frame.iloc[rows].reset_index(drop=True)
-    return as_table(_rows_for(frame, index, order, "rows of y"), "exog")
+    return _rows_for(frame, index, skip, "rows of y")
+
+
+def sample_exog(exog: Any, y: Any, order: int) -> Table:
+    """`exog` for the scored rows. The presample's rows are not used, so they may be missing."""
+    return exog if isinstance(exog, Table) else as_table(aligned_exog(exog, y, order), "exog")
 
 
 def future_exog(exog: Any, sample: Table | None, index: pd.Index, steps: int) -> Array:
