@@ -3,18 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from cultivars.arguments import choice, count, generator, quoted, require_memory
+from cultivars.arguments import choice, count, generator, require_memory
 from cultivars.data.dates import as_coordinate
-from cultivars.exceptions import ConvergenceWarning, DataError, SpecificationError, warn
+from cultivars.exceptions import ConvergenceWarning, SpecificationError, warn
 from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.attempts import until_converged
+from cultivars.sampling.external import Build, result_from_tree, term_names
 from cultivars.sampling.loop import run_chains
 from cultivars.sampling.plan import Plan, Run, Sampler, plan_run
 from cultivars.sampling.progress import Progress
@@ -25,17 +26,6 @@ if TYPE_CHECKING:
     from cultivars.graph.declaration import Declaration
 
 SAMPLERS = ("auto", "nuts", "gibbs")
-
-
-class _Build(NamedTuple):
-    """A graph that `build` wrote to (None after pickling), its prefix, and the terms it added."""
-
-    graph: Any
-    prefix: str
-    terms: set[str]
-
-    def is_plain(self) -> bool:
-        return self.graph is not None and _term_names(self.graph.root) == self.terms
 
 
 class Model[R: Result](Saveable, ABC):
@@ -53,7 +43,7 @@ class Model[R: Result](Saveable, ABC):
     observed_dims: ClassVar[tuple[str, ...]]
     index: pd.Index
     observed_names: tuple[str, ...]
-    _builds: tuple[_Build, ...] = ()
+    _builds: tuple[Build, ...] = ()
 
     @abstractmethod
     def _labels(self) -> dict[str, Any]:
@@ -222,9 +212,9 @@ class Model[R: Result](Saveable, ABC):
         import pymc as pm
 
         graph = pm.Model.get_context(error_if_none=False) or pm.Model()
-        before = _term_names(graph)
+        before = term_names(graph)
         prefix = self._declare_in(graph, name or "", sampler)
-        self._builds += (_Build(graph, prefix, _term_names(graph) - before),)
+        self._builds += (Build(graph, prefix, term_names(graph) - before),)
         return graph
 
     def _declare_in(self, graph: Any, name: str, sampler: str, reusable: bool = False) -> str:
@@ -242,48 +232,7 @@ class Model[R: Result](Saveable, ABC):
 
         The graph's other variables come along. `name` defaults to that of the last `build`.
         """
-        from cultivars.sampling.trees import draws_from_tree
-
-        if "posterior" not in getattr(idata, "children", ()):
-            raise DataError(
-                "idata must be an ArviZ tree with a posterior group, as from pm.sample."
-            )
-        prefix = self._builds[-1].prefix if self._builds else ""
-        if name is not None:
-            prefix = f"{name}::" if name else ""
-        draws = draws_from_tree(idata, prefix)
-        for variable, dims in self.variables.items():
-            shape = tuple(len(self._labels()[dim]) for dim in dims)
-            if variable not in draws.values or draws.values[variable].shape[2:] != shape:
-                raise DataError(
-                    f"idata has no draws of {prefix + variable!r} with shape {shape}; it holds "
-                    f"{quoted(idata['posterior'].data_vars)}. Pass the name given to build()."
-                )
-        model = self._as_sampled(idata, prefix)
-        # The draws do not say which graph they came from, so every one must be plain.
-        plain = model is self and bool(self._builds) and all(map(_Build.is_plain, self._builds))
-        return self.result_type(model, draws, Run("pymc", extended=not plain))
-
-    def _as_sampled(self, idata: Any, prefix: str) -> Self:
-        """This model on the data that `idata` saw, which `pm.set_data` may have changed."""
-        own, seen = self._data(), {}
-        for group, suffix in (("observed_data", "_data"), ("constant_data", "")):
-            for key, array in idata[group].data_vars.items() if group in idata.children else ():
-                if key.startswith(prefix) and (local := key.removeprefix(prefix) + suffix) in own:
-                    seen[local] = array
-        data = own | {key: array.to_numpy() for key, array in seen.items()}
-        if self._has_data(data):
-            return self
-        rows = self.coords[self.observed_dims[0]]
-        relabelled = "y_data" in seen and not np.array_equal(
-            seen["y_data"][seen["y_data"].dims[0]], rows
-        )
-        if relabelled or any(data[key].shape != own[key].shape for key in own):
-            raise DataError(
-                "These draws are for other rows than this model holds. Create the model on the "
-                "data that were sampled, and call result() on that one."
-            )
-        return self._with_data(data)
+        return result_from_tree(self, idata, name, self._builds)
 
     def _has_data(self, data: Mapping[str, Array]) -> bool:
         own = self._data()
@@ -291,7 +240,3 @@ class Model[R: Result](Saveable, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_builds": tuple(b._replace(graph=None) for b in self._builds)}
-
-
-def _term_names(graph: Any) -> set[str]:
-    return {term.name for term in (*graph.basic_RVs, *graph.potentials)}
