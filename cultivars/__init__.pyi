@@ -4,6 +4,14 @@ from . import forecast as forecast
 from . import multivariate as multivariate
 from . import protocols as protocols
 from . import regression as regression
+from .bayes.combination import ModelCombinationSelection as ModelCombinationSelection
+from .bayes.combination import bayesian_model_average as bayesian_model_average
+from .bayes.combination import stacking as stacking
+from .bayes.evidence import MarginalLikelihoodSelection as MarginalLikelihoodSelection
+from .bayes.evidence import bridge_sampling as bridge_sampling
+from .bayes.evidence import compare as compare
+from .bayes.evidence import marginal_likelihood as marginal_likelihood
+from .bayes.evidence import modified_harmonic_mean as modified_harmonic_mean
 from .bayes.priors import ContinuousNu as ContinuousNu
 from .bayes.priors import DummyInitialObservationPrior as DummyInitialObservationPrior
 from .bayes.priors import ExplicitPrior as ExplicitPrior

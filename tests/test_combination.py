@@ -216,3 +216,14 @@ def test_a_combination_saved_in_format_1_opens_whole():
     np.testing.assert_allclose(loaded.scores, evidence)
     assert np.log(loaded.weights[0] / loaded.weights[1]) == pytest.approx(-np.diff(evidence)[0])
     assert str(loaded.forecast_frame(1).index[0]) == "1963Q2"
+
+
+def test_a_loaded_prior_of_the_users_own_is_not_refitted(tmp_path):
+    class Scaled(cv.Prior):
+        def coefficient_variance(self, context):
+            return 1 / context.regressor_scales**2
+
+    y = running_example()
+    cv.BVAR(y, order=1, prior=Scaled()).fit(20).save(tmp_path / "fit.nc")
+    with pytest.raises(cv.SpecificationError, match="look ahead"):
+        cv.stacking({"own": cv.load(tmp_path / "fit.nc"), "plain": cv.BVAR(y, order=1).fit(20)})

@@ -73,4 +73,6 @@ def _declare_dummies(terms: Terms, beta: Tensor, sigma: Tensor) -> Tensor:
             "variables. Use NormalInverseWishartPrior, or drop the dummy rows."
         )
     rows = pm.MvNormal.dist(terms.dummy_x @ beta, sigma)
-    return pm.Potential("dummies", pm.logp(rows, terms.dummy_y).sum())
+    potential = pm.Potential("dummies", pm.logp(rows, terms.dummy_y).sum())
+    potential.tag.unnormalised_prior = True
+    return potential

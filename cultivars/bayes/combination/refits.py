@@ -8,6 +8,7 @@ import numpy as np
 
 from cultivars.arguments import count, generator
 from cultivars.bayes.combination.draws import child_seed
+from cultivars.bayes.priors.composition import parts_of
 from cultivars.data.table import Table
 from cultivars.exceptions import CultivarsError, SpecificationError
 from cultivars.forecast.backtest import Backtest
@@ -71,6 +72,11 @@ def _require_refittable(name: str, result: Any) -> None:
         raise SpecificationError(
             f"{name!r} cannot be refitted, since it is not the plain fit of one cultivars model. "
             "Run a Backtest of each model, and pass stacking(backtests, results)."
+        )
+    if any(getattr(part, "from_sample", False) for part in parts_of(result.model.prior)):
+        raise SpecificationError(
+            f"{name!r} was loaded with a prior that was worked out from the whole sample, so its "
+            "refits could look ahead. Fit it again with the original prior object."
         )
 
 

@@ -40,7 +40,10 @@ class PriorSum(Record, Prior):
 
 @dataclass(frozen=True, eq=False)
 class ExplicitPrior(Saveable, Prior):
-    """A prior given as arrays, in the shapes that `cultivars.protocols.VARPrior` describes."""
+    """A prior given as arrays, in the shapes that `cultivars.protocols.VARPrior` describes.
+
+    `from_sample` marks arrays that a user's own prior worked out from the whole sample.
+    """
 
     mean: Tensor = None
     variance: Tensor = None
@@ -48,6 +51,7 @@ class ExplicitPrior(Saveable, Prior):
     dummy_x: Tensor = None
     scales: Any = None
     label: str = "explicit"
+    from_sample: bool = False
 
     def coefficient_mean(self, context: PriorContext) -> Tensor | None:
         return self.mean
@@ -208,4 +212,4 @@ def saveable(prior: VARPrior, context: PriorContext) -> VARPrior:
     mean, variance, y, x, scales = (
         v if v is None or is_symbolic(v) else np.array(v) for v in stated
     )
-    return ExplicitPrior(mean, variance, y, x, scales, label_of(prior))
+    return ExplicitPrior(mean, variance, y, x, scales, label_of(prior), from_sample=True)
