@@ -205,7 +205,7 @@ def test_score_table():
         (replace(runs["var"], origins=runs["var"].origins + 1), "origins from 2015Q2"),
         (replace(runs["var"], realized=runs["var"].realized[..., ::-1]), "outcomes"),
     ):
-        assert not other.same_outcomes(runs["wide"])
+        assert other.mismatch(runs["wide"])
         with pytest.raises(SpecificationError, match=message):
             score_table({**runs, "other": other})
 

@@ -63,7 +63,7 @@ def test_shapes_and_the_report():
         ((), "one or more chains"),
         ((np.ones(50), np.ones(60)), "one shape"),
         ((np.ones((50, 2, 2)),), "one shape"),
-        ((np.ones((4, 1000)),), "draws down the rows"),
+        ((np.ones((8, 1000)),), "draws down the rows"),
         ((np.r_[np.ones(50), np.nan],), "Draw 50 of chain 0"),
         (("text",), "array of numbers"),
     ],

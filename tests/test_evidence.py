@@ -19,6 +19,7 @@ from cultivars.bayes.evidence import (
     modified_harmonic_mean,
 )
 from cultivars.bayes.evidence.estimators import log_mean_unbounded
+from cultivars.bayes.evidence.record import fingerprint_of
 
 Y, X = contaminated()
 SIMULATED = pytest.mark.parametrize("method", ["chib", "bridge", "mhm"])
@@ -233,6 +234,28 @@ WIDE = np.random.default_rng(2).standard_normal((300, 80))
 def test_what_cannot_be_estimated_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_chains_too_sticky_for_their_dimension_are_refused():
+    shocks = np.random.default_rng(0).standard_normal((4, 1500, 30))
+    z = signal.lfilter([np.sqrt(1 - 0.98**2)], [1, -0.98], shocks, axis=1)[:, 500:]
+    with pytest.raises(cv.NumericalError, match="independent draws"):
+        bridge_sampling(z, gaussian(z), gaussian)
+
+
+def test_the_fingerprint_minds_the_order_of_rows_but_not_of_columns():
+    y = running_example()
+    assert fingerprint_of(y) == fingerprint_of(y[:, 1], y[:, 0]) != fingerprint_of(y[::-1])
+
+
+def test_weights_are_seeded_and_belong_to_their_fits(lags):
+    fits = [cv.StudentTRegression(Y, X, nu=nu).fit(400, seed=0) for nu in (3, 8)]
+    first, second = (cv.bayesian_model_average(*fits, seed=0).weights for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    with pytest.raises(cv.SpecificationError, match="other data"):
+        cv.bayesian_model_average(*fits, records=[marginal_likelihood(fit) for fit in lags])
+    with pytest.raises(cv.SpecificationError, match="row an origin"):
+        cv.stacking([Y, Y + 1])
 
 
 def test_heavy_tailed_terms_are_refused():

@@ -70,12 +70,44 @@ def test_a_bound_that_no_transform_removes(uncompiled):
     )
 
 
-def test_an_ordered_prior_is_renormalised(uncompiled, monkeypatch):
-    monkeypatch.setattr("cultivars.bayes.evidence.graphs._PRIOR_DRAWS", 5000)
+@pytest.mark.parametrize("means", [[-0.5, 0, 1], 0])
+def test_an_ordered_prior_is_renormalised(uncompiled, monkeypatch, means):
+    monkeypatch.setattr("cultivars.bayes.evidence.support._PRIOR_DRAWS", 5000 if means else 0)
     with pm.Model() as model:
-        pm.Normal("cuts", shape=3, transform=pm.distributions.transforms.ordered)
-    idata = tree(cuts=np.sort(np.random.default_rng(0).standard_normal((*SHAPE, 3))))
+        pm.Normal("cuts", means, shape=3, transform=pm.distributions.transforms.ordered)
+    draws = np.random.default_rng(0).normal(means, size=(30_000, 3))
+    idata = tree(cuts=draws[(np.diff(draws) > 0).all(axis=1)][None, :3000])
     assert_near(cv.marginal_likelihood(idata, model=model, seed=0), 0.0)
+
+
+def test_an_angle_is_counted_once(uncompiled):
+    with pm.Model() as model:
+        pm.VonMises("angle", 3.1, 0.5)
+    assert_both_methods(tree(angle=np.random.default_rng(0).vonmises(3.1, 0.5, SHAPE)), model, 0.0)
+
+
+@pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
+def test_sampled_draws_are_scored_by_their_own_model_only(sampler):
+    def declare(rate):
+        with pm.Model() as model:
+            pm.Poisson("counts", pm.Exponential("mean", rate), observed=COUNTS)
+        return model
+
+    model = declare(0.5)
+    idata = pm.sample(
+        model=model, chains=2, cores=1, nuts_sampler=sampler, random_seed=0, quiet=True
+    )
+    expected = np.log(0.5) + gammaln(10) - 10 * np.log(4.5) - gammaln(COUNTS + 1).sum()
+    assert_near(cv.marginal_likelihood(idata, model=model, seed=0), expected)
+    with pytest.raises(cv.DataError, match="not this model's"):
+        cv.marginal_likelihood(idata, model=declare(3.0))
+
+
+def test_a_mixture_without_an_order_draws_a_warning():
+    with pm.Model() as model:
+        pm.NormalMixture("y", [0.5, 0.5], pm.Normal("means", shape=2), 1, observed=COUNTS)
+    with pytest.raises(cv.CultivarsWarning, match="swap labels"):
+        cv.marginal_likelihood(tree(means=np.zeros((*SHAPE, 2))), model=model)
 
 
 def test_our_own_graph_gives_the_analytic_answer_and_the_same_fingerprint():

@@ -225,7 +225,8 @@ def test_with_nuts_and_a_discrete_variable_in_processes_with_the_progress_bar(co
     for name in ("var::beta", "nu", "location", "switch"):
         draws = posterior(apart, name)
         assert not np.array_equal(draws[0], draws[1])
-        np.testing.assert_allclose(draws, posterior(together, name))
+        # Each process compiles its own NUTS, which rounds differently; another seed moves a sd.
+        np.testing.assert_allclose(draws, posterior(together, name), atol=1e-3 * draws.std())
 
 
 def test_changed_data_reach_a_step_that_already_exists():

@@ -17,6 +17,8 @@ from cultivars.sampling.convergence import ConvergenceTest
 
 __all__ = ["ConvergenceTest", "convergence", "ess_bulk", "ess_tail", "geweke", "mcse", "rhat"]
 
+_FEW_ROWS = 50
+
 
 def rhat(*chains: Any) -> Any:
     """Rank-normalised, folded, split R-hat. One chain is judged by its two halves."""
@@ -82,10 +84,11 @@ def _stacked(chains: Sequence[Any], least: int = diagnostics.LEAST_DRAWS) -> Arr
         raise DataError(
             f"Pass one or more chains of one shape, (draws,) or (draws, quantities), not {shapes}."
         )
-    if shapes[0][0] < least:
+    transposed = shapes[0][0] < _FEW_ROWS and shapes[0][-1] > 10 * shapes[0][0]
+    if shapes[0][0] < least or transposed:
         raise DataError(
-            f"A chain needs at least {least} draws, and these have {shapes[0][0]}. Pass each chain "
-            "as an argument of its own, with draws down the rows."
+            f"Chains of shape {shapes[0]} have too few draws. Pass each chain as an argument of "
+            f"its own, with {max(least, transposed * _FEW_ROWS)} or more draws down the rows."
         )
     draws = np.stack(arrays).reshape(len(arrays), shapes[0][0], -1)
     if not np.isfinite(draws).all():

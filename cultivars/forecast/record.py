@@ -122,10 +122,6 @@ class BacktestResult:
             return f"the outcomes of {quoted(self.names)} and of {quoted(other.names)} differ"
         return ""
 
-    def same_outcomes(self, other: "BacktestResult") -> bool:
-        """Whether the losses of the two can be compared. `mismatch` says why not."""
-        return not self.mismatch(other)
-
     def _position(self, horizon: Any) -> int:
         if count("horizon", horizon) not in self.horizons:
             raise SpecificationError(

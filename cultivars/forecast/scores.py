@@ -116,10 +116,11 @@ class DensityScore:
         else:
             history = history_of(paths)
             self.realized = (
-                outcomes_after(history, realized)
-                if history
-                else np.atleast_2d(finite("realized", realized))
+                outcomes_after(history, realized) if history else finite("realized", realized)
             )
+            if self.realized.ndim < 2:  # several steps of one series, or one step of several
+                k = simulated(paths, 1, self._seeds[0], exog).shape[2]
+                self.realized = self.realized.reshape((-1, 1) if k == 1 else (1, -1))
             self.paths = simulated(paths, len(self.realized), self._seeds[0], exog)
         shape = self.paths.shape[1:]
         if np.squeeze(self.realized).shape != np.squeeze(self.paths[0]).shape:

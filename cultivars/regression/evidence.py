@@ -4,7 +4,6 @@ The scale is x = log τ², where τ is σ under normal errors and σ (ν + 1)/ν
 nearly independent of ν. The reference prior is taken as exactly 1/σ².
 """
 
-import hashlib
 import math
 from dataclasses import replace
 from functools import partial
@@ -31,10 +30,7 @@ _NODES = np.linspace(-15, 15, 151)  # in posterior sds; the trapezoid rule is ex
 def regression_evidence(result: Any, method: str | None, seed: Seed) -> MarginalLikelihoodSelection:
     model = result.model
     record = fit_evidence(result, method, seed, _routes, result.label)
-    if model.prior is not None:
-        return record
-    columns = sorted(fingerprint_of(column * model.y, column) for column in model.X.T)
-    return replace(record, improper=hashlib.sha256("".join(columns).encode()).hexdigest()[:16])
+    return record if model.prior else replace(record, improper=fingerprint_of(model.X))
 
 
 def _routes(model: Any) -> dict[str, Route]:

@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cultivars.arguments import generator
+from cultivars.bayes.combination.draws import child_seed
 from cultivars.bayes.combination.members import model_names
 from cultivars.bayes.combination.selection import ModelCombinationSelection
+from cultivars.bayes.evidence.record import fingerprint_of
 from cultivars.exceptions import SpecificationError
+from cultivars.protocols import Seed
+from cultivars.sampling.result import Result
 
 if TYPE_CHECKING:
     from cultivars.bayes.evidence import MarginalLikelihoodSelection
@@ -18,6 +23,7 @@ def bayesian_model_average(
     names: Sequence[str] | None = None,
     records: "Sequence[MarginalLikelihoodSelection] | None" = None,
     prior_probabilities: Sequence[float] | None = None,
+    seed: Seed = None,
 ) -> ModelCombinationSelection:
     """The mixture of `results` with weights w_m ∝ π_m m_m(y) (Hoeting et al. 1999).
 
@@ -25,6 +31,7 @@ def bayesian_model_average(
         results: Two or more fits that score the same observations.
         records: Their marginal likelihoods m_m(y), by default from `marginal_likelihood`.
         prior_probabilities: π, by default equal.
+        seed: For the marginal likelihoods that need simulation.
     """
     from cultivars.bayes.evidence import (
         MarginalLikelihoodSelection,
@@ -34,7 +41,10 @@ def bayesian_model_average(
     )
 
     labels = model_names(names, len(results))
-    records = [*(map(marginal_likelihood, results) if records is None else records)]
+    if records is None:
+        rng = generator(seed)
+        records = [marginal_likelihood(result, seed=child_seed(rng)) for result in results]
+    records = list(records)
     if len(records) != len(results) or not all(
         isinstance(record, MarginalLikelihoodSelection) for record in records
     ):
@@ -43,6 +53,12 @@ def bayesian_model_average(
             "results."
         )
     require_comparable(records)
+    for label, result, record in zip(labels, results, records, strict=True):
+        plain = isinstance(result, Result) and not result.run.extended
+        if plain and record.fingerprint not in (None, fingerprint_of(result.observed)):
+            raise SpecificationError(
+                f"The record for {label!r} scores other data than that fit. Pass each result's own."
+            )
     return ModelCombinationSelection(
         "bayesian model average",
         labels,

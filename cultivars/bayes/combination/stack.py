@@ -13,6 +13,7 @@ from cultivars.bayes.combination.selection import ModelCombinationSelection
 from cultivars.bayes.combination.weights import stacking_weights
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.forecast.backtest import BacktestResult
+from cultivars.forecast.outcomes import history_of
 from cultivars.protocols import Array, Seed
 
 _GIVEN = "mean log density"
@@ -65,6 +66,7 @@ def stacking(
         require_compatible(named)
         entries = refit_scores(named, start, step, n_draws, seed, n_jobs)
     elif basis == _BACKTESTS:
+        _require_same_series(entries[0].names, results or ())
         entries = backtest_scores(named)
     elif basis == _LOO:
         entries, pareto_k = loo_scores(named, var_name)
@@ -84,13 +86,25 @@ def _entries(source: Any) -> tuple[list[Any] | None, list[Any]]:
     if isinstance(source, list | tuple) and not all(map(_is_numeric, source)):
         return None, list(source)
     matrix = _numbers(source) if _is_numeric(source) else np.empty(0)
-    if matrix.ndim != 2:
+    by_model = isinstance(source, list | tuple) and all(hasattr(row, "shape") for row in source)
+    if matrix.ndim != 2 or (by_model and matrix.shape[1] > matrix.shape[0]):
         raise SpecificationError(
             "log_density must be a matrix with a row an origin and a column a model, or a mapping "
             "from names to backtests, results or ArviZ trees."
         )
     columns = list(getattr(source, "columns", ()))
     return (columns if columns and columns != [*range(len(columns))] else None), list(matrix.T)
+
+
+def _require_same_series(scored: Sequence[str], results: Sequence[Any]) -> None:
+    """Series that came as arrays have no names of their own to go by."""
+    for fitted in (table.names for table in map(history_of, results) if table):
+        named = "y1" not in (scored[0], fitted[0])
+        if len(scored) != len(fitted) or (named and set(scored) != set(fitted)):
+            raise SpecificationError(
+                f"The backtests score {quoted(scored)}, but a result forecasts {quoted(fitted)}. "
+                "Pass fits to the series that were scored."
+            )
 
 
 def _numbers(values: Any) -> Array:

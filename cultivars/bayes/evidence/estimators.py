@@ -24,6 +24,7 @@ LEAST_DRAWS = 50
 _STRETCHES = 5
 _LEAST_CONTRIBUTING = 20
 _HEAVIEST_TAIL, _NEGLIGIBLE_ERROR = 0.7, 0.03
+_LARGEST_RHAT, _EFFECTIVE_PER_DIMENSION = 1.2, 4
 _TOLERANCE = 1e-9
 
 
@@ -71,6 +72,13 @@ def require_enough(n_draws: int) -> None:
         raise DataError(f"An estimate needs {LEAST_DRAWS} draws a chain, not {n_draws}. Draw more.")
 
 
+def require_converged(rhats: Array) -> None:
+    if np.any(rhats > _LARGEST_RHAT):
+        raise NumericalError(
+            f"The chains have not converged: R-hat reaches {np.nanmax(rhats):.2f}. Run them longer."
+        )
+
+
 class _Normal:
     def __init__(self, points: Array) -> None:
         n, d = points.shape
@@ -97,10 +105,13 @@ class _Normal:
 def _cross_fitted(draws: Array, log_kernel: Array) -> Iterator[tuple[Array, _Normal]]:
     """Each stretch's points, with the normal that scores them."""
     require_enough(draws.shape[1])
-    if (rhat := diagnostics.rhat(log_kernel[:, :, None])[0]) > 1.2:
+    require_converged(diagnostics.rhat(log_kernel[:, :, None]))
+    d = draws.shape[2]
+    effective = np.nanmedian(diagnostics.ess_bulk(draws[:, :, :: d // 30 + 1]))
+    if effective < _EFFECTIVE_PER_DIMENSION * d:
         raise NumericalError(
-            f"The chains have not converged: their log density has R-hat {rhat:.2f}. "
-            "Run them longer."
+            f"The chains are worth about {effective:.0f} independent draws, too few to fit a "
+            f"normal in {d} dimensions. Use many more draws."
         )
     parts = [part.reshape(-1, draws.shape[2]) for part in np.array_split(draws, _STRETCHES, axis=1)]
     for i, part in enumerate(parts):
@@ -180,10 +191,18 @@ def bridge_ratios(posterior: Array, proposed: Array, max_iter: int = 1000) -> Es
 
 
 def from_kernel(
-    method: str, draws: Array, function: LogKernel, rng: np.random.Generator, bounded: bool = False
+    method: str,
+    draws: Array,
+    function: LogKernel,
+    rng: np.random.Generator,
+    *,
+    log_kernel: Array | None = None,
+    bounded: bool = False,
 ) -> Estimate:
     """The "bridge" or "mhm" estimate. `bounded` says that the kernel may be zero somewhere."""
-    log_kernel = function(draws.reshape(-1, draws.shape[2])).reshape(draws.shape[:2])
+    if log_kernel is None:
+        log_kernel = function(draws.reshape(-1, draws.shape[2]))
+    log_kernel = log_kernel.reshape(draws.shape[:2])
     if not np.isfinite(log_kernel).all():
         raise DataError(
             "The log density is not finite at some draws. Check that they are this model's."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cultivars.arguments import generator, quoted
-from cultivars.bayes.evidence.estimators import Estimate
+from cultivars.bayes.evidence.estimators import Estimate, require_converged
 from cultivars.bayes.evidence.record import MarginalLikelihoodSelection, fingerprint_of
 from cultivars.exceptions import NumericalError, SpecificationError
 from cultivars.kernels.threads import serial_blas
@@ -49,6 +49,8 @@ def fit_evidence(
         return replace(
             graph_evidence(result.idata, model._private_graph("nuts"), method, rng), source=source
         )
+    if result.run.sampler != "exact":
+        require_converged(result.convergence().slowest(8).rhat)
     with serial_blas:
         estimate = routes(model)[method](result, rng)
     n_draws = 0 if method == "analytic" else result.n_kept

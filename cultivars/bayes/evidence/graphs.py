@@ -8,23 +8,20 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.distributions.transforms import _default_transform
+from pymc.logprob.transforms import CircularTransform
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pymc.pytensorf import compile as compile_graph
 from pytensor.graph import graph_replace
 from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.rewriting.utils import rewrite_graph
-from pytensor.graph.traversal import toposort
 
-from cultivars.bayes.evidence.estimators import Estimate, from_kernel, log_mean
+from cultivars.bayes.evidence.estimators import LogKernel, from_kernel
 from cultivars.bayes.evidence.record import MarginalLikelihoodSelection, fingerprint_of
+from cultivars.bayes.evidence.support import prior_mass, require_integrable, warn_of_label_switching
 from cultivars.exceptions import DataError, SpecificationError
-from cultivars.graph.distributions import GridRV, StartedRV
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Tensor
-
-_IMPROPER = ("flat", "half_flat", "scale_free", "icar")
-_PRIOR_DRAWS = 50_000
+from cultivars.sampling.diagnostics import mcse
 
 
 def graph_evidence(
@@ -36,44 +33,29 @@ def graph_evidence(
             "Pass the tree that pm.sample returned, and its pm.Model as model=."
         )
     model = model.root
-    _require_integrable(model)
+    require_integrable(model)
+    warn_of_label_switching(model)
     observed, natural = _observed(idata, model), _natural_draws(idata, model)
     n_chains, n_draws = natural[0].shape[:2]
     forward = _rowwise(model.free_RVs, _unconstrained(model))
     values = forward(*(array.reshape(-1, *array.shape[2:]) for array in natural))
     draws = np.hstack([array.reshape(len(array), -1) for array in values])
     kernel = _log_kernel(model, [array.shape[1:] for array in values])
+    angles = [isinstance(model.rvs_to_transforms[rv], CircularTransform) for rv in model.free_RVs]
+    draws, kernel = _on_one_turn(draws, kernel, np.repeat(angles, [a[0].size for a in values]))
     with serial_blas:
-        estimate = from_kernel(
-            method, draws.reshape(n_chains, n_draws, -1), kernel, rng, bounded=True
-        )
+        at_draws = kernel(draws)
+        _require_same_density(idata, at_draws)
+        chains = draws.reshape(n_chains, n_draws, -1)
+        estimate = from_kernel(method, chains, kernel, rng, log_kernel=at_draws, bounded=True)
     return MarginalLikelihoodSelection(
-        *estimate.minus(_prior_mass(model, forward, rng)),
+        *estimate.minus(prior_mass(model, forward, rng)),
         method,
         model.name or "PyMC model",
-        nobs=sum(len(np.atleast_1d(array)) for array in observed),
+        nobs=len(np.atleast_1d(observed[0])) if len(observed) == 1 else 0,
         n_draws=len(draws),
         fingerprint=fingerprint_of(*observed) if observed else None,
     )
-
-
-def _require_integrable(model: Any) -> None:
-    for rv in model.free_RVs:
-        if not rv.dtype.startswith("float") or isinstance(rv.owner.op, GridRV):
-            raise SpecificationError(
-                f"{rv.name!r} is discrete. Sum it out of the model first; a cultivars result does "
-                "that for its grid itself."
-            )
-        if any(getattr(node.op, "name", None) in _IMPROPER for node in toposort([rv])):
-            raise SpecificationError(
-                f"{rv.name!r} has an improper prior, which leaves the evidence undefined. Give it "
-                "a proper one."
-            )
-    if any(getattr(term.tag, "unnormalised_prior", False) for term in model.potentials):
-        raise SpecificationError(
-            "The graph holds dummy rows without their normalising constant. Use "
-            "marginal_likelihood(model.fit()), with numbers in the prior's fields."
-        )
 
 
 def _observed(idata: Any, model: Any) -> list[Array]:
@@ -91,6 +73,36 @@ def _observed(idata: Any, model: Any) -> list[Array]:
                     "pm.set_data, or sample again."
                 )
     return list(observed.values())
+
+
+def _require_same_density(idata: Any, log_kernel: Array) -> None:
+    """Compare with the log density that the sampler recorded, or minus that, if it did.
+
+    Ours must move in step with it or, since mixed steps record it mid-sweep, have the same mean.
+    """
+    stats = idata["sample_stats"].data_vars if "sample_stats" in idata.children else {}
+    for recorded in (stats[name] for name in ("lp", "logp") if name in stats):
+        if recorded.dims != ("chain", "draw") or recorded.size != log_kernel.size:
+            continue
+        gaps = log_kernel.reshape(*recorded.shape, 1) + recorded.to_numpy()[..., None] * [-1, 1]
+        in_step = gaps.std(axis=(0, 1)) <= 0.01 + 1e-6 * np.abs(log_kernel).mean()
+        if np.all(~in_step & (np.abs(gaps.mean(axis=(0, 1))) > 6 * mcse(gaps))):
+            raise DataError(
+                "The log density in idata's sample_stats is not this model's, so the draws come "
+                "from another. Pass the model that was sampled, or sample this one."
+            )
+
+
+def _on_one_turn(draws: Array, kernel: LogKernel, angles: Any) -> tuple[Array, LogKernel]:
+    """The density of an angle repeats, so it is kept to the turn around the draws' mean."""
+    centre, draws = np.angle(np.exp(1j * draws[:, angles]).mean(axis=0)), draws.copy()
+    draws[:, angles] = centre + np.angle(np.exp(1j * (draws[:, angles] - centre)))
+
+    def confined(points: Array) -> Array:
+        inside = np.all(np.abs(points[:, angles] - centre) <= np.pi, axis=1)
+        return np.where(inside, kernel(points), -np.inf)
+
+    return draws, confined
 
 
 def _natural_draws(idata: Any, model: Any) -> list[Array]:
@@ -135,27 +147,3 @@ def _log_kernel(model: Any, shapes: Sequence[tuple[int, ...]]) -> Callable[[Arra
         return function(*(p.reshape(len(p), *s).astype(rv.dtype) for p, s, rv in parts))[0]
 
     return kernel
-
-
-def _prior_mass(
-    model: Any, forward: Callable[..., list[Array]], rng: np.random.Generator
-) -> Estimate:
-    """The prior probability of the region to which a transform, such as `ordered`, confines it."""
-    if not any(_may_cut(rv, model.rvs_to_transforms[rv]) for rv in model.free_RVs):
-        return Estimate(0.0)
-    with np.errstate(all="ignore"):
-        values = forward(*map(np.asarray, pm.draw(model.free_RVs, _PRIOR_DRAWS, random_seed=rng)))
-    outside = np.any(
-        [np.isnan(array).reshape(len(array), -1).any(axis=1) for array in values], axis=0
-    )
-    if np.count_nonzero(~outside) < 100:
-        raise SpecificationError(
-            "A transform confines the prior to a region too small for its probability to be "
-            "simulated. State the prior on that region directly, as with positive increments."
-        )
-    return log_mean(np.where(outside, -np.inf, 0.0)[None])
-
-
-def _may_cut(rv: Tensor, transform: Any) -> bool:
-    own = transform is None or isinstance(rv.owner.op, StartedRV)
-    return not own and type(transform) is not type(_default_transform(rv.owner.op, rv))

@@ -14,9 +14,13 @@ _STRENGTHS = ("not worth more than a bare mention", "positive", "strong", "very 
 
 
 def fingerprint_of(*arrays: Array) -> str:
-    """A digest of the numbers in `arrays`, in whatever order and shape they come."""
-    values = np.concatenate([np.ravel(array) for array in arrays], dtype=float)
-    return hashlib.sha256(np.sort(values + 0.0).tobytes()).hexdigest()[:16]
+    """A digest of each column of `arrays`, with its rows in order. The columns' order is free."""
+    tables = (np.atleast_1d(np.asarray(array, dtype=float)) + 0.0 for array in arrays)
+    columns = (
+        column for table in tables if table.size for column in table.reshape(len(table), -1).T
+    )
+    digests = sorted(hashlib.sha256(column.tobytes()).digest() for column in columns)
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
 
 
 def strength(log_bayes_factor: float) -> str:
@@ -62,15 +66,17 @@ class MarginalLikelihoodSelection:
                 "compares only with another such fit to the same y and X. Give each regression a "
                 "RegressionPrior."
             )
+        if self.fingerprint and self.fingerprint == other.fingerprint:
+            return ""
         if self.nobs and other.nobs and self.nobs != other.nobs:
             return (
                 f"The marginal likelihoods score different numbers of observations, {self.nobs} "
                 f"and {other.nobs}. Drop leading rows from the model with fewer lags."
             )
-        if self.fingerprint and other.fingerprint and self.fingerprint != other.fingerprint:
+        if self.fingerprint and other.fingerprint:
             return (
                 "The marginal likelihoods score different data. Fit the models to the same rows, "
-                "in the same units."
+                "in the same order and units."
             )
         return ""
 
