@@ -103,6 +103,14 @@ def test_sampled_draws_are_scored_by_their_own_model_only(sampler):
         cv.marginal_likelihood(idata, model=declare(3.0))
 
 
+def test_draws_of_mixed_steps_are_accepted(uncompiled):
+    with pm.Model() as model:
+        pm.Normal("b", a := pm.Normal("a"))
+        steps = [pm.Slice([a]), pm.NUTS([model["b"]])]
+        idata = pm.sample(600, tune=100, chains=1, step=steps, random_seed=0, quiet=True)
+    assert_near(cv.marginal_likelihood(idata, model=model, seed=0), 0.0)
+
+
 def test_a_mixture_without_an_order_draws_a_warning():
     with pm.Model() as model:
         pm.NormalMixture("y", [0.5, 0.5], pm.Normal("means", shape=2), 1, observed=COUNTS)

@@ -46,9 +46,9 @@ def fit_evidence(
     if symbolic:
         from cultivars.bayes.evidence.graphs import graph_evidence
 
-        return replace(
-            graph_evidence(result.idata, model._private_graph("nuts"), method, rng), source=source
-        )
+        draws = result.idata.drop_nodes("sample_stats")  # the graph is known to be theirs
+        record = graph_evidence(draws, model._private_graph("nuts"), method, rng)
+        return replace(record, source=source)
     if result.run.sampler != "exact":
         require_converged(result.convergence().slowest(8).rhat)
     with serial_blas:

@@ -19,9 +19,11 @@ from cultivars.bayes.evidence.estimators import LogKernel, from_kernel
 from cultivars.bayes.evidence.record import MarginalLikelihoodSelection, fingerprint_of
 from cultivars.bayes.evidence.support import prior_mass, require_integrable, warn_of_label_switching
 from cultivars.exceptions import DataError, SpecificationError
+from cultivars.graph.blocks import claims_on
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Tensor
-from cultivars.sampling.diagnostics import mcse
+
+_OTHER_STEPS_STATS = ("accept", "nstep_in")  # Metropolis and its kin; Slice
 
 
 def graph_evidence(
@@ -45,7 +47,7 @@ def graph_evidence(
     draws, kernel = _on_one_turn(draws, kernel, np.repeat(angles, [a[0].size for a in values]))
     with serial_blas:
         at_draws = kernel(draws)
-        _require_same_density(idata, at_draws)
+        _require_same_density(idata, model, at_draws)
         chains = draws.reshape(n_chains, n_draws, -1)
         estimate = from_kernel(method, chains, kernel, rng, log_kernel=at_draws, bounded=True)
     return MarginalLikelihoodSelection(
@@ -75,22 +77,23 @@ def _observed(idata: Any, model: Any) -> list[Array]:
     return list(observed.values())
 
 
-def _require_same_density(idata: Any, log_kernel: Array) -> None:
-    """Compare with the log density that the sampler recorded, or minus that, if it did.
+def _require_same_density(idata: Any, model: Any, log_kernel: Array) -> None:
+    """Where NUTS alone drew, the log density that it recorded (or minus that) must track ours.
 
-    Ours must move in step with it or, since mixed steps record it mid-sweep, have the same mean.
+    Beside other steps it records only its own terms, in mid-sweep, which shows nothing.
     """
     stats = idata["sample_stats"].data_vars if "sample_stats" in idata.children else {}
+    claimed = any(map(claims_on, model.free_RVs))
+    if claimed or "energy" not in stats or any(name in stats for name in _OTHER_STEPS_STATS):
+        return
     for recorded in (stats[name] for name in ("lp", "logp") if name in stats):
-        if recorded.dims != ("chain", "draw") or recorded.size != log_kernel.size:
-            continue
-        gaps = log_kernel.reshape(*recorded.shape, 1) + recorded.to_numpy()[..., None] * [-1, 1]
-        in_step = gaps.std(axis=(0, 1)) <= 0.01 + 1e-6 * np.abs(log_kernel).mean()
-        if np.all(~in_step & (np.abs(gaps.mean(axis=(0, 1))) > 6 * mcse(gaps))):
-            raise DataError(
-                "The log density in idata's sample_stats is not this model's, so the draws come "
-                "from another. Pass the model that was sampled, or sample this one."
-            )
+        if recorded.dims == ("chain", "draw") and recorded.size == log_kernel.size:
+            gaps = (np.std(log_kernel + sign * recorded.to_numpy().ravel()) for sign in (-1, 1))
+            if min(gaps) > 0.01 + 1e-6 * np.abs(log_kernel).mean():
+                raise DataError(
+                    "The log density in idata's sample_stats is not this model's, so the draws "
+                    "come from another. Pass the model that was sampled, or sample this one."
+                )
 
 
 def _on_one_turn(draws: Array, kernel: LogKernel, angles: Any) -> tuple[Array, LogKernel]:
