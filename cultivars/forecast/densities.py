@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from cultivars.data.columns import ROUNDING
 from cultivars.protocols import Array
 
 _LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
-_ROUNDING = 1e-12
 
 
 def normal_log_densities(errors: Array, root: Array) -> tuple[Array, Array]:
@@ -45,7 +45,7 @@ def fitted_log_densities(paths: Array, realized: Array) -> tuple[Array, Array]:
     joint = np.full(steps, np.nan)
     if n > k:
         root = np.linalg.qr(spread.swapaxes(0, 1), mode="r").mT
-        regular = (np.abs(np.diagonal(root, axis1=1, axis2=2)) > _ROUNDING * scales).all(axis=1)
+        regular = (np.abs(np.diagonal(root, axis1=1, axis2=2)) > ROUNDING * scales).all(axis=1)
         joint[regular] = normal_log_densities(errors[regular], root[regular])[1]
     return each, joint
 

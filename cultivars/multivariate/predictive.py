@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import logsumexp
 
 from cultivars.arguments import generator
 from cultivars.exceptions import NumericalError, SpecificationError
@@ -78,7 +79,7 @@ def _averaged(
         for step, (mean, covariance) in enumerate(_moments(beta[part], sigma[part], known, lags)):
             if step >= first:
                 logs = normal_log_densities(outcomes[step] - mean, _root(covariance, step))
-                totals[step] = np.logaddexp(totals[step], _log_sum(np.column_stack(logs)))
+                totals[step] = np.logaddexp(totals[step], logsumexp(np.column_stack(logs), axis=0))
     means = totals[first:] - math.log(len(beta))
     return means[:, :-1], means[:, -1]
 
@@ -114,8 +115,3 @@ def _root(covariance: Array, step: int) -> Array:
             f"Explosive draws make the covariance at step {step + 1} singular to rounding. "
             "Score fewer steps."
         ) from None
-
-
-def _log_sum(logs: Array) -> Array:
-    top = logs.max(axis=0)
-    return top + np.log(np.exp(logs - top).sum(axis=0))

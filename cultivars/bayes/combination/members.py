@@ -41,7 +41,7 @@ def require_compatible(members: Mapping[str, Any]) -> None:
     fits = {name: fit for name, member in members.items() for fit in leaves(member)}
     series = {name: table for name, member in members.items() if (table := history_of(member))}
     responses = {
-        name: fit.model._data()["y_data"]
+        name: fit.observed
         for name, fit in fits.items()
         if isinstance(fit, Result) and name not in series
     }
