@@ -28,6 +28,13 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     return value
 
 
+def flag(name: str, value: Any) -> bool:
+    """`value`, if it is True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise SpecificationError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def is_symbolic(value: Any) -> bool:
     """Whether `value` is a PyMC variable, decided without importing PyMC."""
     return hasattr(value, "owner") and hasattr(value, "type")

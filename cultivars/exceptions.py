@@ -28,6 +28,10 @@ class ConvergenceWarning(CultivarsWarning):
     """The draws may not represent the posterior."""
 
 
+class ExtremeDatesWarning(CultivarsWarning):
+    """A few dates dominate a fit that takes the errors to be normal."""
+
+
 class HandoverWarning(CultivarsWarning):
     """An extension broke a Gibbs block's conjugacy, so NUTS samples its variables."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from samples import correlated_series, quarterly
-from scipy import stats
+from var_worlds import VARWorld
 
 import cultivars as cv
 
@@ -26,40 +26,6 @@ class Case:
     world: object = None
     planted_bug: Callable | None = None
     time_series: bool = True
-
-
-class VARWorld:
-    """A bivariate VAR(1) with its scales and presample, and so its centring, frozen."""
-
-    presample, scales = np.array([2.0, -1.0]), np.array([1.0, 2.0])
-
-    def __init__(self, model, prior):
-        self.make, self.conjugate = model, prior is cv.NormalInverseWishartPrior
-        self.prior = prior(tightness=0.15, exogenous=4, persistence=0.3, scales=self.scales)
-
-    def draw_prior(self, rng):
-        sigma = stats.invwishart.rvs(4, np.diag(self.scales**2), random_state=rng)
-        rows = 0.15 * np.array([4, *(1 / self.scales)])[:, None] * rng.standard_normal((3, 2))
-        if self.conjugate:
-            beta = rows @ np.linalg.cholesky(sigma).T
-        else:
-            beta = rows * self.scales * np.array([[1, 1], [1, 0.5], [0.5, 1]])
-        beta[1:] += 0.3 * np.eye(2)
-        beta[0] += self.presample - self.presample @ beta[1:]
-        return {"beta": beta, "sigma": sigma}
-
-    def simulate(self, rng, theta):
-        rows = [self.presample]
-        for shock in rng.standard_normal((6, 2)) @ np.linalg.cholesky(theta["sigma"]).T:
-            rows.append(theta["beta"][0] + rows[-1] @ theta["beta"][1:] + shock)
-        return np.array(rows)
-
-    def model(self, y):
-        return self.make(y, order=1, prior=self.prior)
-
-    def standardised_errors(self, theta, y):
-        errors = y[1:] - theta["beta"][0] - y[:-1] @ theta["beta"][1:]
-        return np.linalg.solve(np.linalg.cholesky(theta["sigma"]), errors.T).T
 
 
 class RegressionWorld:
@@ -92,8 +58,34 @@ def _cut_gamma(rng):
     return next(nu for nu in rng.gamma(2.0, 1 / 0.4, size=50) if nu > 1)
 
 
-def _var(model, prior=None):
-    return lambda frame, order: model(frame, order=order, prior=prior)
+def _var(model, prior=None, **options):
+    return lambda frame, order: model(frame, order=order, prior=prior, **options)
+
+
+def _ragged(make):
+    """With a late start, an interior gap and a ragged last row."""
+
+    def with_gaps(frame, order):
+        absent = np.zeros(np.shape(frame), dtype=bool)
+        numeric = getattr(frame, "columns", [None])[0] != "date"
+        absent[:3, -1] = absent[40:42, int(not numeric)] = absent[-1, -1] = True
+        return make(_masked(frame, absent), order)
+
+    return with_gaps
+
+
+def _masked(data, absent):
+    if hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    return data.mask(absent) if hasattr(data, "mask") else np.where(absent, np.nan, data)
+
+
+def _replaced(path, change):
+    """A bug that changes one field of the sweep's nested arrays."""
+
+    name, _, inner = path.partition(".")
+    changed = _replaced(inner, change) if inner else change
+    return lambda arrays: arrays._replace(**{name: changed(getattr(arrays, name))})
 
 
 def _regression(model, **options):
@@ -115,18 +107,62 @@ CASES = [
     Case(
         "conjugate",
         _var(cv.BVAR),
-        VARWorld(cv.BVAR, cv.NormalInverseWishartPrior),
+        VARWorld(cv.BVAR, "conjugate"),
         planted_bug=lambda arrays: arrays._replace(df=arrays.df - 1),
     ),
     Case("conjugate with dummies", _var(cv.BVAR, cv.NormalInverseWishartPrior() + DUMMIES)),
     Case(
         "independent",
         _var(cv.GibbsBVAR),
-        VARWorld(cv.GibbsBVAR, cv.IndependentNormalWishartPrior),
+        VARWorld(cv.GibbsBVAR, "independent"),
         planted_bug=lambda arrays: arrays._replace(singular=arrays.singular**2),
     ),
     Case(
         "independent with dummies", _var(cv.GibbsBVAR, cv.IndependentNormalWishartPrior() + DUMMIES)
+    ),
+    Case(
+        "hierarchical",
+        _var(cv.HierarchicalBVAR),
+        VARWorld(cv.HierarchicalBVAR, "hierarchical"),
+        planted_bug=_replaced("model.gammas", lambda gammas: gammas - [1, 0]),  # no Jacobian
+    ),
+    Case(
+        "break, gaps",
+        _ragged(_var(cv.BVAR, volatility_break=70)),
+        VARWorld(cv.BVAR, "conjugate", volatility_break=3, gaps=True),
+        planted_bug=_replaced("rows.gaps.level", lambda level: 0 * level),
+    ),
+    Case(
+        "t VAR",
+        _var(cv.StudentBVAR),
+        VARWorld(cv.StudentBVAR, "conjugate", nu=cv.ContinuousNu(2, 1.0)),
+        planted_bug=_replaced("rows.tails.k", lambda k: 1),
+    ),
+    Case(
+        "t VAR, grid, independent, gaps",
+        _ragged(_var(cv.StudentBVAR, cv.IndependentNormalWishartPrior() + DUMMIES, nu=_GRID)),
+        VARWorld(cv.StudentBVAR, "independent", nu=_GRID, gaps=True),
+    ),
+    Case(
+        "horseshoe",
+        _var(cv.GibbsBVAR, cv.HorseshoePrior()),
+        VARWorld(cv.GibbsBVAR, "horseshoe"),
+        planted_bug=_replaced("prior.shrinkage.scale", lambda scale: 2 * scale),
+    ),
+    Case(
+        "Normal-Gamma",
+        _var(cv.GibbsBVAR, cv.NormalGammaPrior(0.5, persistence=0.3)),
+        VARWorld(cv.GibbsBVAR, "Normal-Gamma"),
+    ),
+    Case(
+        "Dirichlet-Laplace",
+        _var(cv.GibbsBVAR, cv.DirichletLaplacePrior(0.5)),
+        VARWorld(cv.GibbsBVAR, "Dirichlet-Laplace", gaps=True),
+    ),
+    Case(
+        "spike and slab",
+        _var(cv.GibbsBVAR, cv.SpikeAndSlabPrior(spike=0.08)),
+        VARWorld(cv.GibbsBVAR, "spike and slab"),
     ),
     Case("normal", _regression(cv.NormalRegression), time_series=False),
     Case(

@@ -3,7 +3,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 matplotlib.use("Agg")
-pytest.register_assert_rewrite("montecarlo")
+pytest.register_assert_rewrite("montecarlo", "var_blocks")
 
 
 @pytest.fixture(autouse=True)

@@ -39,5 +39,9 @@ def assert_same_moments(first, second):
     assert_mean(np.abs(first - centre), *mean_and_error(np.abs(second - centre)))
 
 
+def assert_constant(differences):
+    assert np.ptp(differences, axis=0).max() < 1e-7
+
+
 def chains(result, name):
     return result.idata["posterior"][name].to_numpy()

@@ -63,6 +63,7 @@ def test_each_horizon_is_scored_against_its_own_row():
         result.losses("log", horizon=2)
 
 
+@pytest.mark.filterwarnings("ignore::cultivars.exceptions.ExtremeDatesWarning")
 def test_later_data_do_not_change_an_origin():
     changed = Y.copy()
     changed[152:] = 50 * changed[152:] + 7

@@ -116,7 +116,8 @@ def test_prior_replications_follow_the_stated_world(case):
     samples = np.array([world.simulate(rng, world.draw_prior(rng)) for _ in range(4000)])
     ours = world.model(samples[0]).prior_replications(4000, seed=1)
     expected = samples[:, -6:].reshape(ours.shape)
-    pvalues = stats.ks_2samp(ours, expected).pvalue
+    known = ~np.isnan(expected[0])
+    pvalues = stats.ks_2samp(ours[:, known], expected[:, known]).pvalue
     assert pvalues.min() > FALSE_ALARM / pvalues.size
 
 

@@ -151,10 +151,13 @@ def test_names_stay_text(write, out):
     assert base64.b64decode(image) == (out / "forecast.png").read_bytes()
 
 
-def test_a_late_start_names_the_option_that_mends_it():
+def test_a_late_start_is_filled_in_and_said_so():
     arguments = ("forecast", "--example", "nelson_plosser", "--columns", "cpi, gnp.real")
-    message = refuse(*arguments)
-    assert "'gnp.real' is missing in 49 rows, from 1860 to 1908. Add --start 1909 " in message
+    result = invoke(*arguments)
+    assert (result.exit_code, "80 of 129, 1909 to 1988" in result.stderr) == (0, True)
+    output = prose(result.stdout)
+    assert "fills in 49 missing values" in output
+    assert "75 complete rows from 1914 to 1988" in output
     assert "80 rows, from 1909 to 1988" in prose(succeed(*arguments, "--start", 1909))
 
 
@@ -181,9 +184,6 @@ def damaged(frame, row, value):
     ("change", "options", "expected"),
     [
         (lambda f: damaged(f, 4, "abc"), [], "Column 'a' holds 'abc' at 1961Q1"),
-        (lambda f: damaged(f, -1, None), [], "'a' is missing at 2019Q4. Add --end 2019Q3 to"),
-        (lambda f: damaged(f, 4, None), [], "'a' is missing at 1961Q1. Add --start 1961Q2 to"),
-        (lambda f: f.drop(f.index[4]), [], "file skips from 1960Q4 to 1961Q2.*--start or --end"),
         (lambda f: pd.concat([f, f[:1]]), [], "The file has more than one row for 1960Q1"),
         (lambda f: f.assign(c=1.0), [], "'c' is constant. Leave it out with --columns.$"),
         (lambda f: f.assign(c=range(240)), [], "exact trend. Leave it out with --columns.$"),

@@ -3,13 +3,16 @@
 import numpy as np
 import pymc as pm
 import pytest
+import var_blocks
 from cases import example, over_cases
-from montecarlo import assert_same_moments, chains
+from montecarlo import assert_constant, assert_same_moments, chains
 from pymc.model.transform import remove_value_transforms
 from scipy import integrate, stats
 
 from cultivars.kernels import student, tails
 from cultivars.kernels.conjugate import ExactArrays
+from cultivars.kernels.conjugate_chain import ConjugateChain
+from cultivars.kernels.equation_chain import EquationChain
 from cultivars.kernels.independent import IndependentArrays
 
 SLOW_BUT_READY = {"mode": "FAST_COMPILE"}
@@ -50,19 +53,15 @@ def independent_densities(arrays, point):
         yield -(np.sum(g**2) + trace + power) / 2
 
 
-def assert_constant(differences):
-    assert np.ptp(differences, axis=0).max() < 1e-7
-
-
 def check_nu_block(model, arrays, density, point):
     squares, prior = (model.y - model.X @ point["beta"]) ** 2, arrays.tails
     if len(prior.grid):
         nus, jacobian = prior.grid, 0
-        block = tails.log_density_on_curve(squares, 0.7, prior.grid, prior.offsets, prior.b)
+        block = tails.log_density_on_curve(squares, 0.7, prior.grid, prior.offsets, prior.b, 1)
     else:
         jacobian = np.linspace(-3, 4, 6)
         nus = prior.lower + np.exp(jacobian)
-        block = [tails.log_density_of_excess(x, squares, 0.7, prior) for x in jacobian]
+        block = [tails.log_density_of_excess(x, (squares, 0.7, prior)) for x in jacobian]
     scales = 0.7 * (nus / (nus + 1)) ** 2
     graph = [density(point | {"nu": nu, "sigma2": s}) for nu, s in zip(nus, scales, strict=True)]
     assert_constant(graph + np.log(scales) + jacobian - block)
@@ -95,6 +94,10 @@ def test_each_block_differs_from_the_graph_by_a_constant(case):
         case student.StudentArrays():
             check_nu_block(model, arrays, density, points[0])
             check_coefficient_block(model, arrays, density, points)
+        case ConjugateChain():
+            var_blocks.check_conjugate_chain(model, arrays, density, points)
+        case EquationChain():
+            var_blocks.check_equation_chain(model, arrays, density, points)
         case _:
             pytest.fail(f"No density is known for {type(arrays).__name__}.")
 

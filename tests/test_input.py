@@ -64,15 +64,10 @@ def changed(row, value):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (changed(5, np.nan), "'s1' of y is missing at 1991Q2"),
-        (changed(slice(-2, None), np.nan), "'s1' of y is missing at 1995Q3"),
         (changed(0, np.inf), "'s1' of y is infinite at 1990Q1"),
         (changed(3, "n/a"), "'s1' of y holds 'n/a' at 1990Q4"),
         (changed(3, 1e200), "'s1' of y is of size 1e.200"),
-        (np.ma.masked_greater(VALUES, 7), "'y2' of y is missing"),
-        (changed(5, np.nan).dropna(), "skips from 1991Q1 to 1991Q3"),
-        (changed(5, np.nan).dropna().to_timestamp(), "skips from 1991-01-01 to 1991-07-01"),
-        (changed(5, np.nan).reset_index(drop=True).dropna(), "skips from 4 to 6"),
+        (quarterly(VALUES).iloc[[0, 1, 2, 3, 23]], "skips from 1990Q4 to 1995Q4"),
         (quarterly(VALUES).iloc[[0, 1, 2, 2, 3, 4]], "more than one row for 1990Q3"),
         (quarterly(VALUES).set_axis(MONTHS.strftime("01/%m/%Y")), "'01/01/1990', which is not"),
         (quarterly(VALUES).assign(year=QUARTERS.year), "'year' of y looks like part of a date"),
@@ -116,6 +111,13 @@ def test_unusable_exogenous_columns_are_refused(exog, message):
 def test_bad_settings_are_refused_by_name(options):
     with pytest.raises(cv.SpecificationError, match=next(iter(options))):
         cv.BVAR(VALUES, **{"order": 1} | options)
+
+
+def test_masked_values_are_missing():
+    masked = np.ma.masked_greater(VALUES, 7)
+    np.testing.assert_array_equal(
+        cv.BVAR(masked, order=1).design.data.values, masked.filled(np.nan)
+    )
 
 
 def test_errors_share_a_base_and_are_value_errors():

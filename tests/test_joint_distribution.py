@@ -18,12 +18,15 @@ def statistics(world, theta, y):
     """The parameters, and functions that tie them to the data."""
     errors = world.standardised_errors(theta, y)
     tied = [*errors.mean(axis=0), np.sum(errors**2), np.abs(errors).max(), errors.prod(1).sum()]
-    return np.concatenate([*map(np.ravel, theta.values()), tied])
+    return np.concatenate([*(np.ravel(theta[name]) for name in sorted(theta)), tied])
 
 
 def joint_draw(world, rng):
-    theta = world.draw_prior(rng)
-    return theta, world.simulate(rng, theta)
+    """Wild data are drawn again. A rule on the data alone leaves each posterior as it is."""
+    while True:
+        theta = world.draw_prior(rng)
+        if np.nanmax(np.abs(y := world.simulate(rng, theta))) < 1e4:
+            return theta, y
 
 
 def run(world, bug=None):
@@ -35,8 +38,7 @@ def run(world, bug=None):
         theta, y = first, _ = joint_draw(world, rng)
         sweep = world.model(y)._sweep()
         sweep = replace(sweep, arrays=bug(sweep.arrays)) if bug else sweep
-        for _ in range(SWEEPS):
-            theta = sweep.step(rng, theta)
+        theta = sweep.step(rng, theta, SWEEPS)
         swept.append(statistics(world, theta, y))
         moved.append(swept[-1] != statistics(world, first, y))
     varying = np.ptp(reference, axis=0) > 0

@@ -69,7 +69,7 @@ def test_products_across_blocks_of_rows(rng, rows):
 def test_the_product_of_many_terms_does_not_overflow(rng):
     errors, grid = np.r_[rng.standard_cauchy(50_000), 1e70], np.array([1.0, 4.0, 40.0])
     prior = tails.tail_prior(len(errors), 0, 0, grid)
-    ours = tails.log_density_on_curve(errors**2, 1.0, grid, prior.offsets, 0.0)
+    ours = tails.log_density_on_curve(errors**2, 1.0, grid, prior.offsets, 0.0, 1)
     expected = stats.t.logpdf(errors[:, None], grid, scale=grid / (grid + 1)).sum(axis=0)
     np.testing.assert_allclose(np.diff(ours), np.diff(expected), rtol=1e-9)
 

@@ -14,7 +14,6 @@ from cultivars.cli.source import (
     Source,
     non_numbers,
     place,
-    require_complete,
     require_dates,
     span,
 )
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
 TABLE, CHART = "forecast.csv", "forecast.png"
 FILES = (TABLE, CHART, FIT, REPORT)
 
+_MOST_NOWCASTS = 24
 _CAPTION = "The latest observations, then the median forecast with its 68% and 90% bands."
 _PERSISTENCE = {
     1.0: "a random walk",
@@ -48,6 +48,8 @@ def run(source: Source, columns: str | None, steps: int, seed: int) -> Findings:
     if forecast.index.dtype.kind == "f":  # 2.7, not 2.6999999999999975
         forecast = forecast.rename(index=lambda time: float(f"{time:.12g}"))
     sections = [_model_section(data, evidence), _forecast_section(forecast, fit.n_kept, seed)]
+    if len(nowcasts := fit.nowcasts()):
+        sections.insert(1, _nowcast_section(nowcasts))
     return Findings(
         Document(f"Forecast from {source.name}", sections),
         {TABLE: _long_form(forecast)},
@@ -63,8 +65,7 @@ def _series(frame: pd.DataFrame, columns: str | None) -> Table:
     _require_counted_evenly(frame.index)
     frame = in_time_order(frame.sort_index(), "y")
     _require_numbers(frame)
-    require_complete(frame, "choose other columns with --columns")
-    return as_table(frame, "y", dated=True)
+    return as_table(frame, "y", dated=True, missing=True)
 
 
 def _chosen(columns: str, frame: pd.DataFrame) -> list[str]:
@@ -108,6 +109,10 @@ def _model_section(data: Table, evidence: pd.DataFrame) -> Section:
     most = evidence["order"].max()
     centre = _PERSISTENCE.get(persistence, f"an AR(1) with coefficient {persistence}")
     shown = persistence if isinstance(persistence, str) else f"{persistence:g}"
+    complete = data.rows(data.longest_complete()).index
+    scored = f"the last {len(data) - most:,} rows"
+    if len(complete) < len(data):
+        scored = f"the {len(complete) - most:,} complete rows {span(complete[most:])}"
     return Section(
         "Model",
         [
@@ -116,7 +121,7 @@ def _model_section(data: Table, evidence: pd.DataFrame) -> Section:
             f"Chose {counted(order, 'lag')}, tightness {tightness:g} and persistence {shown}: the "
             f"prior pulls each series towards {centre}.",
             f"This had the highest evidence of {len(evidence)} models with up to "
-            f"{counted(most, 'lag')}, all scored on the last {len(data) - most:,} rows.",
+            f"{counted(most, 'lag')}, all scored on {scored}.",
         ],
     )
 
@@ -128,6 +133,16 @@ def _forecast_section(forecast: pd.DataFrame, n_paths: int, seed: int) -> Sectio
     )
     names = forecast.columns.unique("series")
     return Section("Forecast", [note], [_series_grid(name, forecast[name]) for name in names])
+
+
+def _nowcast_section(nowcasts: pd.DataFrame) -> Section:
+    latest = nowcasts.tail(_MOST_NOWCASTS).drop(columns=["mean", "sd"])
+    note = (
+        f"The model fills in {counted(len(nowcasts), 'missing value')}, and allows for the error."
+    )
+    note += f" These are the last {len(latest)}." * (len(latest) < len(nowcasts))
+    grids = [_series_grid(str(n), part.droplevel("series")) for n, part in latest.groupby("series")]
+    return Section("Missing values", [note], grids)
 
 
 def _series_grid(name: str, quantiles: pd.DataFrame) -> Grid:

@@ -24,6 +24,7 @@ _REWORDINGS = {
     r"Run longer, as in .*": "Treat the estimates as rough, and try a simpler formula.",
     r"Look at the chains one by one.*": "The data may hold two groups: model them.",
     r"symbols in backticks\.": "symbols in backticks, and the formula in single quotes.",
+    r"Use StudentBVAR, which .*": "Stop before them with --end, or fit StudentBVAR in Python.",
     r"^Glyph \d+ .*": "The chart's font lacks some characters of the column names.",
 }
 

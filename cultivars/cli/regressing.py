@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from cultivars.bayes.tails import OUTLIER_WEIGHT
 from cultivars.cli.outputs import FIT, REPORT, Chart, Findings
 from cultivars.cli.source import Source, require_complete, span
 from cultivars.data.dates import date_labels, is_dated
@@ -15,7 +16,6 @@ from cultivars.regression import (
 )
 from cultivars.regression.formula import formula_frame
 from cultivars.regression.formula_checks import columns_used
-from cultivars.regression.student import OUTLIER_WEIGHT
 from cultivars.report.document import Document, Grid, Section, counted
 from cultivars.report.numbers import formatted
 

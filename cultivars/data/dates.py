@@ -1,11 +1,13 @@
 """Reading dates, checking that they are evenly spaced, and continuing them."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cultivars.exceptions import DataError
+from cultivars.arguments import count
+from cultivars.exceptions import DataError, SpecificationError
 
 _TEXT_DATES = {
     r"(\d{4})[-: ]?[Qq]([1-4])": (r"\1Q\2", "Q"),
@@ -91,25 +93,68 @@ def in_time_order(frame: pd.DataFrame, what: str) -> pd.DataFrame:
 
 def time_step(index: Any, what: str = "y") -> Any:
     """What to add to one label of a sorted `index` to reach the next. Gaps are refused."""
+    step, strides = _spacing(index, what)
+    if np.any(strides > 1):
+        raise _skip_error(index, int(np.argmax(strides > 1)), what)
+    return step
+
+
+def with_skipped_dates(frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    """`frame`, which is in time order, with an empty row for each date that its index skips."""
+    index, (step, strides) = frame.index, _spacing(frame.index, what)
+    if not np.any(strides > 1):
+        return frame
+    if np.median(strides) > 1.5 or strides.sum() > 2 * len(index):  # not a regular index at all
+        raise _skip_error(index, int(np.argmax(strides > 1)), what)
+    skipped = [
+        index[row] + step * ahead
+        for row in np.flatnonzero(strides > 1).tolist()
+        for ahead in range(1, strides[row])
+    ]
+    return frame.reindex(
+        index.append(pd.Index(skipped, index.dtype, name=index.name)).sort_values()
+    )
+
+
+def _spacing(index: Any, what: str) -> tuple[Any, Any]:
+    """The step of a sorted `index`, and how many of them lead from each label to the next."""
     if len(index) < 2:
-        return getattr(index, "freq", 1)
+        return getattr(index, "freq", 1), 1
     if not isinstance(index, pd.DatetimeIndex):
         positions = index.asi8 if isinstance(index, pd.PeriodIndex) else index.to_numpy()
-        return _even_gap(index, positions, what)
+        return _strides(index, positions, what)
     if frequency := index.freq or pd.DatetimeIndex(index, freq="infer").freq:
-        return frequency
+        return frequency, 1
     gaps = index[1:] - index[:-1]
     if gaps.min() >= pd.Timedelta(days=26):
-        months = int(_even_gap(index, (12 * index.year + index.month).to_numpy(), what))
+        months, strides = _strides(index, (12 * index.year + index.month).to_numpy(), what)
         month_ends = index.is_month_end.all()
-        return pd.offsets.MonthEnd(months) if month_ends else pd.DateOffset(months=months)
+        return pd.offsets.MonthEnd(months) if month_ends else pd.DateOffset(months=months), strides
     trading_days = gaps.min().round("D") == pd.Timedelta(days=1) and (index.day_of_week < 5).all()
     if trading_days and gaps.max() <= _LONGEST_MARKET_CLOSURE:
-        return pd.offsets.BusinessDay()
+        return pd.offsets.BusinessDay(), 1
     if trading_days:
         raise _skip_error(index, int(gaps.argmax()), what)
-    _even_gap(index, (index - index[0]).total_seconds().to_numpy(), what)
-    return gaps[0]
+    return gaps.min(), _strides(index, (index - index[0]).total_seconds().to_numpy(), what)[1]
+
+
+def row_of(index: pd.Index, when: Any, name: str) -> int:
+    """The setting `name`: a position as it is; for a date, the first row on or after it."""
+    if isinstance(when, Integral | float):
+        return count(name, when)
+    if not is_dated(index):
+        raise SpecificationError(f"y has no dates, so {name} must be a row number, not {when!r}.")
+    dates = parse_dates(pd.Index([when]))
+    if dates is None or dates.hasnans:
+        raise SpecificationError(
+            f"{name} must be a row number or a date such as 1990Q1 or 1990-01-31, not {when!r}."
+        )
+    moment = as_coordinate(dates)[0]
+    if isinstance(index, pd.PeriodIndex):
+        return int(np.sum(index < moment.to_period(index.freq)))
+    if isinstance(index, pd.DatetimeIndex):
+        return int(np.sum(as_coordinate(index) < moment))
+    return int(np.sum(index < moment.year))
 
 
 def future_index(index: pd.Index, steps: int) -> pd.Index:
@@ -157,12 +202,12 @@ def _as_time(index: Any, what: str) -> pd.Index:
     return as_coordinate(dates) if daily else dates
 
 
-def _even_gap(index: pd.Index, positions: Any, what: str) -> Any:
+def _strides(index: pd.Index, positions: Any, what: str) -> tuple[Any, Any]:
     gaps = np.diff(positions)
-    uneven = np.abs(gaps - gaps.min()) > 1e-6 * gaps.min()
-    if uneven.any():
+    strides = gaps / gaps.min()
+    if (uneven := np.abs(strides - strides.round()) > 1e-6).any():
         raise _skip_error(index, int(np.argmax(uneven)), what)
-    return gaps.min().item()
+    return gaps.min().item(), strides.round().astype(int)
 
 
 def _skip_error(index: pd.Index, row: int, what: str) -> DataError:

@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from cultivars.arguments import quoted
-from cultivars.data.dates import as_coordinate, date_labels, future_index, is_dated, time_order
+from cultivars.data.dates import (
+    as_coordinate,
+    date_labels,
+    future_index,
+    is_dated,
+    time_order,
+    with_skipped_dates,
+)
 from cultivars.data.table import Table, as_frame, as_table, matching_columns
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.protocols import Array
@@ -17,7 +24,8 @@ def aligned_exog(exog: Any, y: Any, skip: int = 0) -> pd.DataFrame:
     index, rows = time_order(as_frame(y, "y").index, "y")
     frame = as_frame(exog, "exog")
     if len(frame) == len(index) and not _has_dates(frame):
-        frame = frame.iloc[rows].reset_index(drop=True)
+        frame = with_skipped_dates(frame.iloc[rows].set_axis(index), "y").reset_index(drop=True)
+    index = with_skipped_dates(pd.DataFrame(index=index), "y").index
     return _rows_for(frame, index, skip, "rows of y")
 
 

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from cultivars.arguments import is_symbolic, quoted
-from cultivars.data.dates import date_labels, in_time_order, is_dated, time_step, with_date_index
+from cultivars.data.dates import (
+    date_labels,
+    in_time_order,
+    is_dated,
+    time_step,
+    with_date_index,
+    with_skipped_dates,
+)
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.protocols import Array
 
@@ -18,7 +25,7 @@ LARGEST_VALUE = 1e100
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Finite `values` (rows, columns), with a name for each column and a label for each row."""
+    """`values` (rows, columns), finite or missing, with names for columns and labels for rows."""
 
     values: Array
     names: tuple[str, ...]
@@ -30,6 +37,12 @@ class Table:
     def rows(self, selection: Any) -> "Table":
         """The rows at a slice or at an array of positions."""
         return Table(self.values[selection], self.names, self.index[selection])
+
+    def longest_complete(self) -> slice:
+        """The longest run of rows without a missing value; of equal ones, the last."""
+        breaks = np.flatnonzero(np.r_[True, np.isnan(self.values).any(axis=1), True])
+        best = len(breaks) - 2 - int(np.argmax(np.diff(breaks)[::-1]))
+        return slice(int(breaks[best]), int(breaks[best + 1]) - 1)
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.values, index=self.index, columns=list(self.names))
@@ -62,11 +75,17 @@ def has_names(frame: pd.DataFrame) -> bool:
 
 
 def as_table(
-    data: Any, what: str, *, names: Sequence[str] | None = None, dated: bool = False
+    data: Any,
+    what: str,
+    *,
+    names: Sequence[str] | None = None,
+    dated: bool = False,
+    missing: bool = False,
 ) -> Table:
     """Check and copy `data`, called `what` in messages.
 
-    With `dated`, the rows are a time series: they are put in date order, and must have no gaps.
+    With `dated`, the rows are a time series: they are put in date order, and must be evenly spaced.
+    With `missing`, NaN is allowed, and a date that is skipped becomes a row of it.
     """
     if isinstance(data, Table) and names is None:
         return data
@@ -75,10 +94,12 @@ def as_table(
         raise DataError(f"{what} is empty: it has shape {frame.shape}.")
     if dated:
         frame = in_time_order(frame, what)
+        frame = with_skipped_dates(frame, what) if missing else frame
         time_step(frame.index, what)
     labels = _column_names(frame, what, names)
     table = Table(_numbers(frame, what, labels), labels, frame.index)
-    _require_finite(table, what)
+    known = np.where(np.isnan(table.values), 0.0, table.values) if missing else table.values
+    _require_finite(Table(known, labels, frame.index), what)
     table.values.flags.writeable = False
     return table
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cultivars.arguments import generator
-from cultivars.data.dates import date_labels, in_time_order
+from cultivars.data.dates import date_labels, in_time_order, with_skipped_dates
 from cultivars.data.exogenous import aligned_exog
 from cultivars.data.table import as_frame, as_table, place
 from cultivars.exceptions import SpecificationError
@@ -33,7 +33,8 @@ class Backtest:
     """Forecasts from the origins start, start + step, ..., each fitted to the rows before it.
 
     An origin is named by the first row that it forecasts. Origins stop where the longest horizon
-    would pass the end of `y`, so every horizon is scored at the same ones.
+    would pass the end of `y`, so every horizon is scored at the same ones. Missing values are
+    passed on to `fit`; an origin with a missing outcome is left out, with a warning.
 
     Args:
         y: (rows, k) An array, or a pandas or polars object.
@@ -65,14 +66,15 @@ class Backtest:
                 "fit must be a function of the training rows, such as lambda rows: "
                 f"BVAR(rows, order=2).fit(seed=0), not a {type(fit).__name__}."
             )
-        data = as_table(y, "y", dated=True)
+        data = as_table(y, "y", dated=True, missing=True)
         self.horizons = schedule.checked_horizons(horizons)
-        self._rows = schedule.origin_rows(data.index, start, step, max(self.horizons))
-        self.origins = data.index[list(self._rows)]
+        self._span = schedule.origin_rows(data.index, start, step, max(self.horizons))
+        self._rows = schedule.with_known_outcomes(data, self._span, max(self.horizons))
+        self.origins = data.index[self._rows]
         if exog is not None:
             exog = schedule.in_own_form(exog, aligned_exog(exog, y))
-        y = schedule.in_own_form(y, in_time_order(as_frame(y, "y"), "y"))
-        window = schedule.checked_window(scheme, window, self._rows.start)
+        y = schedule.in_own_form(y, with_skipped_dates(in_time_order(as_frame(y, "y"), "y"), "y"))
+        window = schedule.checked_window(scheme, window, self._span.start)
         self._job = Job(data, y, exog, fit, self.horizons, window, entropy=0)
 
     def run(
@@ -118,8 +120,8 @@ class Backtest:
         return {
             "data": fingerprint((job.data.values, job.data.names, date_labels(job.data.index))),
             "exog": fingerprint(job.exog),
-            "start": self._rows.start,
-            "step": self._rows.step,
+            "start": self._span.start,
+            "step": self._span.step,
             "horizons": list(job.horizons),
             "scheme or window": job.window,
             "seed": job.entropy,
@@ -138,7 +140,7 @@ class Backtest:
         scores = Scores.stacked([scored.scores for scored in origins])
         return BacktestResult(
             self.origins,
-            self._rows.step,
+            self._span.step,
             self.horizons,
             data.names,
             data.values[targets],

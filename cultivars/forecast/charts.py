@@ -40,7 +40,11 @@ def fan_chart(
     """
     paths = _paths(result_or_paths, steps, seed, exog)
     counted = history is None or isinstance(history, Integral)
-    past = history_of(result_or_paths) if counted else as_table(history, "history", dated=True)
+    past = (
+        history_of(result_or_paths)
+        if counted
+        else as_table(history, "history", dated=True, missing=True)
+    )
     combines = hasattr(result_or_paths, "results")  # then its `names` are those of its models
     own_names = None if combines else getattr(result_or_paths, "names", None)
     past = past or _no_history(paths.shape[2], own_names)

@@ -1,8 +1,10 @@
 """Log densities of a row of k series: each series' own (..., k), and the joint one (...)."""
 
 import math
+from typing import Any
 
 import numpy as np
+from scipy.special import gammaln
 
 from cultivars.data.columns import ROUNDING
 from cultivars.protocols import Array
@@ -17,16 +19,17 @@ def normal_log_densities(errors: Array, root: Array) -> tuple[Array, Array]:
     return each, -0.5 * distance - log_det - errors.shape[-1] * _LOG_ROOT_2PI
 
 
-def student_log_densities(errors: Array, root: Array, nu: float) -> tuple[Array, Array]:
-    """The same under a multivariate t with scale matrix L L' and `nu` degrees of freedom."""
-
-    def log_density(distance: Array, log_det: Array, k: int) -> Array:
-        constant = math.lgamma((nu + k) / 2) - math.lgamma(nu / 2) - k / 2 * math.log(nu * math.pi)
-        return constant - log_det - (nu + k) / 2 * np.log1p(distance / nu)
-
+def student_log_densities(errors: Array, root: Array, nu: Any) -> tuple[Array, Array]:
+    """The same under a multivariate t with scale matrix L L' and `nu` (...) degrees of freedom."""
     scales, distance, log_det = _standardised(errors, root)
-    each = log_density((errors / scales) ** 2, np.log(scales), 1)
-    return each, log_density(distance, log_det, errors.shape[-1])
+    each = student_log_density((errors / scales) ** 2, np.log(scales), 1, np.expand_dims(nu, -1))
+    return each, student_log_density(distance, log_det, errors.shape[-1], nu)
+
+
+def student_log_density(distance: Array, log_det: Array, k: int, nu: Any) -> Array:
+    """Of k errors, from |L⁻¹ errors|² and log |det L|."""
+    constant = gammaln((nu + k) / 2) - gammaln(nu / 2) - k / 2 * np.log(nu * np.pi)
+    return constant - log_det - (nu + k) / 2 * np.log1p(distance / nu)
 
 
 def fitted_log_densities(paths: Array, realized: Array) -> tuple[Array, Array]:

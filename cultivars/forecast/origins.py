@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ class Job:
         if (history := history_of(result)) is None:
             return
         last, expected = history.values[-1], self.data.values[row - 1]
-        if last.shape != expected.shape or not np.allclose(last, expected, rtol=1e-6, atol=0):
+        close = partial(np.allclose, rtol=1e-6, atol=0, equal_nan=True)
+        if last.shape != expected.shape or not close(last, expected):
             raise SpecificationError(
                 "the result's data do not end with the last row that fit was given. Fit the model "
                 "to that argument, and select, reorder or transform the series of y beforehand."

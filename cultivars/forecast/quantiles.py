@@ -1,5 +1,6 @@
 """Quantiles of predictive draws, and the tables and charts that are made of them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,20 +17,27 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TABLE_QUANTILES = (0.05, 0.16, 0.5, 0.84, 0.95)
+BANDS = (0.68, 0.9)
 
 
 def quantiles_of(draws: Array, levels: Sequence[float] | Array) -> Array:
     """Quantiles over the first axis, along a new last one. A sort is faster than `np.quantile`."""
-    ordered = np.array(draws.reshape(len(draws), -1).T, order="C")
+    ordered = np.array(draws.reshape(len(draws), math.prod(draws.shape[1:])).T, order="C")
     ordered.sort(axis=1)
     share, below = np.modf(probabilities("quantiles", levels) * (len(draws) - 1))
     low, high = (ordered[:, np.minimum(below.astype(int) + i, len(draws) - 1)] for i in (0, 1))
-    return (low + share * (high - low)).reshape(*draws.shape[1:], -1)
+    return (low + share * (high - low)).reshape(*draws.shape[1:], len(share))
 
 
 def quantile_names(levels: Sequence[float]) -> list[str]:
     """q05, q50, q97.5 and so on."""
     return [f"q{100 * level:02g}" for level in probabilities("quantiles", levels)]
+
+
+def band_levels(bands: Sequence[float]) -> tuple[list[float], list[float]]:
+    """Central bands from the widest in; and their ends and the median, in rising order."""
+    widths = np.sort(probabilities("bands", bands))[::-1]
+    return list(widths), [*(0.5 - widths / 2), 0.5, *(0.5 + widths[::-1] / 2)]
 
 
 class Forecasts(ABC):
@@ -77,14 +85,17 @@ class Forecasts(ABC):
         *,
         seed: Seed = None,
         exog: Any = None,
-        bands: Sequence[float] = (0.68, 0.9),
+        bands: Sequence[float] = BANDS,
         history: int = 40,
     ) -> "Figure":
         """A fan chart with central `bands`, after the last `history` observations."""
         from cultivars.plots.fan import fan
 
-        widths = np.sort(probabilities("bands", bands))[::-1]
-        levels = [*(0.5 - widths / 2), 0.5, *(0.5 + widths[::-1] / 2)]
+        (widths, levels), rows = band_levels(bands), slice(-count("history", history), None)
         values = self.forecast(steps, seed=seed, exog=exog, quantiles=levels)
-        recent = self.history.rows(slice(-count("history", history), None))
-        return fan(recent, future_index(self.history.index, steps), values, list(widths))
+        dates, past = future_index(self.history.index, steps), self._smoothed(levels)[rows]
+        return fan(self.history.rows(rows), dates, values, widths, past)
+
+    def _smoothed(self, levels: Sequence[float]) -> Array:
+        """(rows, k, levels) Quantiles of `history`, which differ only where it is missing."""
+        return np.repeat(self.history.values[..., None], len(levels), axis=2)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cultivars.arguments import choice, count
-from cultivars.data.dates import as_coordinate, is_dated, parse_dates
-from cultivars.exceptions import SpecificationError
+from cultivars.arguments import choice, count, quoted
+from cultivars.data.dates import date_labels, is_dated, row_of
+from cultivars.data.table import Table
+from cultivars.exceptions import DataError, SpecificationError, warn
 
 
 def in_own_form(data: Any, frame: pd.DataFrame) -> Any:
@@ -33,7 +34,7 @@ def checked_horizons(horizons: Any) -> tuple[int, ...]:
 
 def origin_rows(index: pd.Index, start: Any, step: int, longest: int) -> range:
     """From `start` to the last row whose outcome at the `longest` horizon is in the data."""
-    first, last = _row_of(index, start), len(index) - longest
+    first, last = row_of(index, start, "start"), len(index) - longest
     if not 1 <= first <= last:
         hint = ' For a year, pass text, such as "1990".' if isinstance(start, Integral) else ""
         raise SpecificationError(
@@ -43,6 +44,20 @@ def origin_rows(index: pd.Index, start: Any, step: int, longest: int) -> range:
             * (first >= 1000 and is_dated(index))
         )
     return range(first, last + 1, count("step", step))
+
+
+def with_known_outcomes(data: Table, origins: range, longest: int) -> list[int]:
+    """The `origins` that have no missing value in the rows that they forecast."""
+    incomplete = np.isnan(data.values).any(axis=1)
+    unknown = [row for row in origins if incomplete[row : row + longest].any()]
+    if len(unknown) == len(origins):
+        raise DataError("Every origin has a missing outcome, so none can be scored. Start earlier.")
+    if unknown:
+        warn(
+            f"{len(unknown)} of {len(origins)} origins have a missing outcome and are not scored: "
+            f"{quoted(date_labels(data.index[unknown]), 5)}."
+        )
+    return sorted({*origins} - {*unknown})
 
 
 def checked_window(scheme: str, window: int | None, first: int) -> int | None:
@@ -57,22 +72,3 @@ def checked_window(scheme: str, window: int | None, first: int) -> int | None:
             "later."
         )
     return first if window is None else int(window)
-
-
-def _row_of(index: pd.Index, start: Any) -> int:
-    """A position as it is; for a date, the first row that falls on or after it."""
-    if isinstance(start, Integral | float):
-        return count("start", start)
-    if not is_dated(index):
-        raise SpecificationError(f"y has no dates, so start must be a row number, not {start!r}.")
-    dates = parse_dates(pd.Index([start]))
-    if dates is None or dates.hasnans:
-        raise SpecificationError(
-            f"start must be a row number or a date such as 1990Q1 or 1990-01-31, not {start!r}."
-        )
-    moment = as_coordinate(dates)[0]
-    if isinstance(index, pd.PeriodIndex):
-        return int(np.sum(index < moment.to_period(index.freq)))
-    if isinstance(index, pd.DatetimeIndex):
-        return int(np.sum(as_coordinate(index) < moment))
-    return int(np.sum(index < moment.year))

@@ -1,7 +1,7 @@
 """Gibbs blocks on a graph: what a model claims, and the updates that honour a claim."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,12 +27,15 @@ class Block:
         terms: The observed variables and potentials that the sweep accounts for.
         inputs: The arguments of `prepare`, as expressions in the rest of the graph.
         prepare: Builds the sweep from the current values of `inputs`. It must pickle.
+        given: Expressions that the sweep reads from its state and leaves alone. Unlike `inputs`,
+            they can change at every draw without the sweep being built again.
     """
 
     variables: Mapping[str, Tensor]
     terms: Sequence[Tensor]
     inputs: Mapping[str, Tensor]
     prepare: Callable[..., Sweep]
+    given: Mapping[str, Tensor] = field(default_factory=dict)
 
     def claim(self) -> None:
         """Offer the block to `Gibbs`, which prefers those offered earlier."""
@@ -64,16 +67,15 @@ class BlockUpdate:
     """One sweep of a block, at the values that the rest of the graph has now."""
 
     def __init__(self, block: Block, model: Any, options: Mapping[str, Any]) -> None:
-        variables = list(block.variables.values())
-        wanted = model.replace_rvs_by_values(
-            [*variables, *map(pt.as_tensor, block.inputs.values())]
-        )
-        self._read = _PointFunction(model, wanted, options)
-        drawn = [pt.tensor(dtype="float64", shape=variable.type.shape) for variable in variables]
-        stored = [_stored(model, *pair) for pair in zip(variables, drawn, strict=True)]
-        self._write = compile_graph(drawn, stored, **options)
+        variables, state = list(block.variables.values()), {**block.variables, **block.given}
+        wanted = [*state.values(), *map(pt.as_tensor, block.inputs.values())]
+        self._read = _PointFunction(model, model.replace_rvs_by_values(wanted), options)
+        drawn = {v: pt.tensor(dtype=v.dtype, shape=v.type.shape) for v in variables}
+        stored = model.replace_rvs_by_values([_stored(model, v, drawn) for v in variables])
+        self._write = _PointFunction(model, stored, options, *drawn.values())
         self._targets = [model.rvs_to_values[variable].name for variable in variables]
-        self._variables, self._inputs = list(block.variables), list(block.inputs)
+        self._types = {name: variable.dtype for name, variable in block.variables.items()}
+        self._state, self._inputs = list(state), list(block.inputs)
         self._prepare = block.prepare
         self._last: tuple[list[Array], Sweep] | None = None
 
@@ -82,21 +84,21 @@ class BlockUpdate:
 
     def __call__(self, rng: np.random.Generator, point: Point) -> Point:
         values = self._read(point)
-        state, inputs = values[: len(self._variables)], values[len(self._variables) :]
+        state, inputs = values[: len(self._state)], values[len(self._state) :]
         if self._last is None or not all(map(np.array_equal, inputs, self._last[0])):
             self._last = inputs, self._prepare(**dict(zip(self._inputs, inputs, strict=True)))
-        drawn = self._last[1].step(rng, dict(zip(self._variables, state, strict=True)))
-        stored = self._write(*(drawn[name] for name in self._variables))
+        drawn = self._last[1].step(rng, dict(zip(self._state, state, strict=True)))
+        stored = self._write(point, *(drawn[name].astype(t) for name, t in self._types.items()))
         return dict(zip(self._targets, stored, strict=True))
 
 
-def _stored(model: Any, variable: Tensor, value: Tensor) -> Tensor:
-    """`value` as it is held in a point: transformed, and of the variable's type."""
+def _stored(model: Any, variable: Tensor, drawn: Mapping[Tensor, Tensor]) -> Tensor:
+    """The new value of `variable` as a point holds it. Its transform may depend on the others."""
     transform = model.rvs_to_transforms[variable]
     if transform is None:
-        return value.astype(variable.dtype)
-    [stored] = model.replace_rvs_by_values([transform.forward(value, *variable.owner.inputs)])
-    return stored
+        return drawn[variable].copy()
+    stored = transform.forward(drawn[variable], *variable.owner.inputs)
+    return graph_replace(stored, dict(drawn), strict=False)
 
 
 class GridUpdate:

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from pymc import Normal
 from pymc.distributions.distribution import Continuous
 
 from cultivars.graph.distributions import SymbolicRV, log_det, standard_normal
+from cultivars.graph.wrappers import Wrapper, logp
 from cultivars.protocols import Tensor
 
 _LOG_2PI = np.log(2 * np.pi)
@@ -49,6 +51,36 @@ class IndependentCoefficients(Continuous):
     ) -> Tensor:
         deviation = centred(value, origin, level) - mean
         return -(deviation**2 / variance + pt.log(variance) + _LOG_2PI).sum() / 2
+
+
+class ShrunkCoefficientsRV(Wrapper):
+    """B = mean + sd · Z, where Z's rows are those of `plain`, with `shrunk`'s from `first` on."""
+
+    first: int
+    _print_name = ("ShrunkCoefficients", "\\operatorname{ShrunkCoefficients}")
+
+    def logp(self, value: Tensor, shrunk: Tensor, plain: Tensor, *params: Tensor) -> Tensor:
+        mean, sd, origin, level = params
+        z, last = (centred(value, origin, level) - mean) / sd, self.first + shrunk.type.shape[0]
+        others = pt.concatenate([z[: self.first], z[last:]])
+        return (
+            logp(shrunk, z[self.first : last]).sum() + logp(plain, others).sum() - pt.log(sd).sum()
+        )
+
+
+def shrunk_coefficients(shrunk: Tensor, first: int, *params: Tensor) -> Tensor:
+    """From the lag rows' standardised distribution, and mean, sd, origin and level."""
+
+    def draw(shrunk: Tensor, plain: Tensor, *params: Tensor) -> Tensor:
+        mean, sd, origin, level = params
+        z = pt.concatenate([plain[:first], shrunk, plain[first:]])
+        return pt.specify_shape(centred(mean + sd * z, -origin, -level), (m, k))
+
+    m, k = params[0].type.shape
+    plain = Normal.dist(shape=(m - shrunk.type.shape[0], k))
+    rv = ShrunkCoefficientsRV.around(draw, 2, shrunk, plain, *params)
+    rv.owner.op.first = first
+    return rv
 
 
 def _dummy_root(variance: Tensor, dummy_x: Tensor) -> Tensor:

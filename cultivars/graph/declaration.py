@@ -14,7 +14,7 @@ from pytensor.graph.traversal import toposort
 
 from cultivars.arguments import is_symbolic
 from cultivars.exceptions import SpecificationError
-from cultivars.graph.distributions import started
+from cultivars.graph.wrappers import started
 from cultivars.protocols import Array, Tensor
 
 

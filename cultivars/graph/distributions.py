@@ -3,18 +3,15 @@
 from typing import Any
 
 import numpy as np
-import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import (
     Continuous,
     Discrete,
     SymbolicRandomVariable,
-    _support_point,
 )
 from pymc.distributions.shape_utils import rv_size_is_none
 from pymc.distributions.transforms import CholeskyCovTransform, _default_transform
-from pymc.logprob.abstract import _logprob
 from pymc.pytensorf import normalize_rng_param
 from pytensor.tensor.random.utils import normalize_size_param
 
@@ -125,6 +122,60 @@ class Grid(Discrete):
         )
 
 
+class RootGammaRV(SymbolicRV):
+    name = "root_gamma"
+    extended_signature = "[rng],[size],()->[rng],()"
+    _print_name = ("RootGamma", "\\operatorname{RootGamma}")
+
+    @staticmethod
+    def draw(rng: Any, size: tuple[Any, ...], shape: Tensor) -> tuple[Any, Tensor]:
+        rng, square = pt.random.gamma(shape, scale=1, size=size, rng=rng, return_next_rng=True)
+        return rng, pt.sqrt(square / shape)
+
+
+class RootGamma(Continuous):
+    """The square root of a Gamma(shape, shape) variable: Nakagami's distribution."""
+
+    rv_type = RootGammaRV
+    rv_op = RootGammaRV.rv_op
+
+    @classmethod
+    def dist(cls, a: Tensor, **kwargs: Any) -> Tensor:
+        return super().dist([a], **kwargs)
+
+    def logp(value: Tensor, a: Tensor) -> Tensor:
+        density = np.log(2) + a * pt.log(a) - pt.gammaln(a) + (2 * a - 1) * pt.log(value)
+        return pt.switch(value > 0, density - a * value**2, -np.inf)
+
+
+class UnknownRV(pt.random.op.RandomVariable):
+    name = "unknown"
+    signature = "(),()->()"
+    dtype = "floatX"
+    _print_name = ("Unknown", "\\operatorname{Unknown}")
+
+    @classmethod
+    def rng_fn(cls, rng: Any, guess: Any, precision: Any, size: Any) -> Any:
+        return rng.normal(guess, np.where(precision > 0, precision, np.inf) ** -0.5, size)
+
+
+class Unknown(Continuous):
+    """Missing data: N(guess, 1/precision) or, at zero precision, left to the likelihood.
+
+    Those cells have no density of their own, and their forward draws are the guess.
+    """
+
+    rv_op = UnknownRV()
+
+    @classmethod
+    def dist(cls, guess: Tensor, precision: Tensor) -> Tensor:
+        return super().dist([guess, precision])
+
+    def logp(value: Tensor, guess: Tensor, precision: Tensor) -> Tensor:
+        constant = pt.log(pt.switch(precision > 0, precision / (2 * np.pi), 1.0))
+        return (constant - precision * (value - guess) ** 2) / 2
+
+
 class ScaleFreeRV(pt.random.op.RandomVariable):
     name = "scale_free"
     signature = "->()"
@@ -147,32 +198,3 @@ class ScaleFree(Continuous):
 
     def logp(value: Tensor) -> Tensor:
         return pt.switch(value > 0, -pt.log(value), -np.inf)
-
-
-class StartedRV(SymbolicRandomVariable):
-    """A distribution unchanged but for where chains start.
-
-    An `initval` would do the same, but PyMC cannot copy a model that has one, which would rule
-    out `pm.compute_log_likelihood`, `pm.do` and more.
-    """
-
-    def update(self, node: Any) -> dict[Any, Any]:
-        return {}
-
-
-def started(dist: Tensor, start: Tensor, *extra: Tensor) -> Tensor:
-    """`dist`, with `start` as its initial value. `extra` inputs are there for its transform."""
-    blanks = [value.type() for value in (dist, start, *extra)]
-    op = StartedRV(inputs=blanks, outputs=[blanks[0].copy()], ndim_supp=dist.owner.op.ndim_supp)
-    op._print_name = dist.owner.op._print_name
-    return op(dist, start, *extra)
-
-
-@_logprob.register(StartedRV)
-def _started_logp(op: StartedRV, values: Any, dist: Tensor, *_: Tensor, **__: Any) -> Tensor:
-    return pm.logp(dist, values[0], warn_rvs=False)
-
-
-@_support_point.register(StartedRV)
-def _started_point(op: StartedRV, rv: Tensor, dist: Tensor, start: Tensor, *_: Tensor) -> Tensor:
-    return start

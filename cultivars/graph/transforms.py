@@ -9,6 +9,7 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import CholeskyCovTransform
 from pymc.logprob.transforms import Transform
 
+from cultivars.graph.coefficients import centred
 from cultivars.graph.distributions import log_det
 from cultivars.protocols import Tensor
 
@@ -47,6 +48,51 @@ class WhitenedMatrix(Transform):
     def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
         *_, left, right = inputs
         return (value.shape[1] * log_det(left) + value.shape[0] * log_det(right)) / 2
+
+
+class ShrunkMatrix(Transform):
+    """Each centred B_ij is u standard deviations from its mean, were it alone in the model.
+
+    It is then normal, with a prior (`mean`, `variance`) that follows the drawn scales, and a
+    rough `estimate` with variance `error`. So neither a small scale nor a clear signal makes a
+    funnel.
+    """
+
+    name = "whitened"
+    ndim_supp = 2
+
+    @staticmethod
+    def _moments(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+        _, estimate, error, mean, variance, origin, level = inputs
+        share = variance / (variance + error)
+        return mean + share * (centred(estimate, origin, level) - mean), pt.sqrt(share * error)
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        centre, sd = self._moments(*inputs)
+        return centred(centre + sd * value, -inputs[-2], -inputs[-1])
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        centre, sd = self._moments(*inputs)
+        return (centred(value, *inputs[-2:]) - centre) / sd
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.log(self._moments(*inputs)[1]).sum()
+
+
+class WhitenedElements(Transform):
+    """x = start + width · u, element by element."""
+
+    name = "whitened"
+    ndim_supp = 0
+
+    def backward(self, value: Tensor, _: Tensor, start: Tensor, width: Tensor) -> Tensor:
+        return start + width * value
+
+    def forward(self, value: Tensor, _: Tensor, start: Tensor, width: Tensor) -> Tensor:
+        return (value - start) / width
+
+    def log_jac_det(self, value: Tensor, _: Tensor, start: Tensor, width: Tensor) -> Tensor:
+        return pt.log(width) + pt.zeros_like(value)
 
 
 class WhitenedScalar(Transform):

@@ -19,6 +19,39 @@ from cultivars.kernels.variates import draw_inverse_wishart_root, fill_normal
 from cultivars.protocols import Array
 
 
+@kernel
+def log_normaliser(factor: Array, k: int, df: float) -> float:
+    """That of the member whose `factor()` is given."""
+    total, m = -0.5 * df * k * math.log(math.pi), len(factor) - k
+    for r in range(m):
+        total -= k * math.log(factor[r, r])
+    for j in range(k):
+        total += math.lgamma((df - j) / 2) - df * math.log(factor[m + j, m + j])
+    return total
+
+
+@kernel
+def draw_from_factor(
+    rng: np.random.Generator, factor: Array, df: float, beta: Array, sigma: Array
+) -> None:
+    """Draw B and Σ from the member whose `factor()` is given."""
+    m, k = beta.shape
+    for i in range(k):
+        for j in range(k):
+            sigma[i, j] = factor[m + j, m + i]
+    root, noise = draw_inverse_wishart_root(rng, sigma, df), np.empty(k * m)
+    row_products(root, sigma)
+    fill_normal(rng, noise)
+    solved = np.dot(root, noise.reshape((k, m)))
+    for r in range(m - 1, -1, -1):
+        row = factor[r, r + 1 : m]
+        for j in range(k):
+            later, rest = solved[j, r + 1 :], solved[j, r] + factor[r, m + j]
+            for c in range(len(row)):
+                rest -= row[c] * later[c]
+            beta[r, j] = solved[j, r] = rest / factor[r, r]
+
+
 @dataclass(frozen=True, eq=False)
 class NormalInverseWishart:
     """`mean` (m, k) is B̄; `precision_root` and `scale_root` are upper: P = R'R, S = C'C."""
@@ -49,13 +82,13 @@ class NormalInverseWishart:
 
     def log_normaliser(self) -> float:
         """Its rise from prior to posterior is the log marginal likelihood of the rows between."""
-        k = len(self.scale_root)
-        log_gamma = sum(math.lgamma((self.df - j) / 2) for j in range(k))
-        return float(
-            log_gamma
-            - k * np.log(np.diag(self.precision_root)).sum()
-            - self.df * (np.log(np.diag(self.scale_root)).sum() + k / 2 * math.log(math.pi))
-        )
+        return log_normaliser.py_func(self.factor(), len(self.scale_root), self.df)  # type: ignore[attr-defined]
+
+    def factor(self) -> Array:
+        """The triangular factor of rows [X, Y] that would teach as much."""
+        m, k = self.mean.shape
+        top = [self.precision_root, self.precision_root @ self.mean]
+        return np.block([top, [np.zeros((k, m)), self.scale_root]])
 
     def coefficient_root(self) -> Array:
         """The upper-triangular F with F F' = P⁻¹."""

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cultivars.kernels.compiler import kernel
-from cultivars.kernels.linalg import cholesky, multiply, row_products, solve_lower
+from cultivars.kernels.linalg import multiply, row_products
 from cultivars.kernels.sweep import State, Stretch, repeat
-from cultivars.kernels.variates import draw_inverse_wishart_root
+from cultivars.kernels.variates import draw_covariance
 from cultivars.protocols import Array
 
 
@@ -73,28 +73,6 @@ def _set_residual(arrays: IndependentArrays, j: int, deviation: Array, residual:
 
 
 @kernel
-def _draw_covariance(
-    rng: np.random.Generator, arrays: IndependentArrays, residuals: Array, sigma: Array
-) -> Array:
-    """Draw Σ | B into `sigma`, and return its inverse."""
-    k = len(sigma)
-    work, precision = np.empty((k, k)), np.empty((k, k))
-    row_products(residuals, work)
-    for i in range(k):
-        for j in range(k):
-            work[i, j] += arrays.scale[i, j]
-    cholesky(work, work)
-    root = draw_inverse_wishart_root(rng, work, arrays.df)
-    row_products(root, sigma)
-    for i in range(k):
-        for j in range(k):
-            work[i, j] = i == j
-        solve_lower(root, work[i])
-    row_products(work, precision)
-    return precision
-
-
-@kernel
 def independent_sweep(rng: np.random.Generator, state: State, arrays: IndependentArrays) -> None:
     """Draw Σ | B, then each column of B given Σ and the other columns."""
     k, m = arrays.prior_mean.shape
@@ -104,7 +82,12 @@ def independent_sweep(rng: np.random.Generator, state: State, arrays: Independen
         for r in range(m):
             work[r] = beta[r, j] - arrays.prior_mean[j, r]
         _set_residual(arrays, j, work, residuals[j])
-    precision = _draw_covariance(rng, arrays, residuals, state[1].reshape((k, k)))
+    scale = np.empty((k, k))
+    row_products(residuals, scale)
+    for i in range(k):
+        for j in range(k):
+            scale[i, j] += arrays.scale[i, j]
+    precision = draw_covariance(rng, scale, arrays.df, state[1].reshape((k, k)))
     for j in range(k):
         for r in range(m):
             work[r] = precision[j, j] * arrays.prior_residual[j, r]

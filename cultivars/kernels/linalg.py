@@ -9,6 +9,10 @@ from cultivars.kernels.compiler import kernel
 from cultivars.protocols import Array
 
 _QR_ROWS = 4096
+NOT_POSITIVE_DEFINITE = (
+    "A covariance matrix is not positive definite to machine precision. "
+    "Drop a column that the others nearly determine, or use a tighter prior."
+)
 
 
 def triangular_factor(*columns: Array) -> Array:
@@ -26,6 +30,33 @@ def triangular_factor(*columns: Array) -> Array:
 
 
 @kernel
+def absorb(factor: Array, columns: Array, dense: int) -> None:
+    """Update the triangular factor of some rows for more, by Householder reflections.
+
+    `columns` (width, rows) holds the new rows transposed, and is overwritten. Those after the
+    first `dense` must form an upper triangle, whose zeros are then skipped.
+    """
+    width, rows = columns.shape
+    for j in range(width):
+        length, column, square = min(rows, dense + j + 1), columns[j], 0.0
+        for i in range(length):
+            square += column[i] * column[i]
+        if square == 0:
+            continue
+        diagonal = math.sqrt(factor[j, j] ** 2 + square)
+        lead = factor[j, j] + diagonal
+        factor[j, j], scale = diagonal, 1 / (lead * diagonal)
+        for c in range(j + 1, width):
+            other, total = columns[c], lead * factor[j, c]
+            for i in range(length):
+                total += column[i] * other[i]
+            total *= scale
+            factor[j, c] = total * lead - factor[j, c]
+            for i in range(length):
+                other[i] -= total * column[i]
+
+
+@kernel
 def cholesky(matrix: Array, lower: Array) -> None:
     """Write the Cholesky factor of the leading block of `matrix` into the triangle of `lower`."""
     for i in range(len(lower)):
@@ -38,10 +69,7 @@ def cholesky(matrix: Array, lower: Array) -> None:
             elif rest > 0:
                 lower[i, i] = math.sqrt(rest)
             else:
-                raise NumericalError(
-                    "A covariance matrix is not positive definite to machine precision. "
-                    "Drop a column that the others nearly determine, or use a tighter prior."
-                )
+                raise NumericalError(NOT_POSITIVE_DEFINITE)
 
 
 @kernel
@@ -83,3 +111,22 @@ def row_products(matrix: Array, out: Array) -> None:
             for c in range(matrix.shape[1]):
                 total += matrix[i, c] * matrix[j, c]
             out[i, j] = out[j, i] = total
+
+
+@kernel
+def sum_of_squares(values: Array) -> float:
+    total = 0.0
+    for value in values:
+        total += value * value
+    return total
+
+
+@kernel
+def sum_log1p(values: Array, slope: float) -> float:
+    """Σ log(1 + slope · values), from products that are banked before they can overflow."""
+    total, product = 0.0, 1.0
+    for value in values:
+        product *= 1 + slope * value
+        if product > 1e100:
+            total, product = total + math.log(product), 1.0
+    return total + math.log(product)

@@ -23,20 +23,21 @@ def correlate(shocks: Array, sigma: Array) -> None:
 
 
 @kernel
-def propagate(paths: Array, beta: Array, known: Array, first_lag: int, n_lags: int) -> None:
+def propagate(paths: Array, beta: Array, known: Array, lags: Array, first_lag: int) -> None:
     """Turn shocks (draws, steps, k) into paths, in place: y_t = x_t' beta + shock_t.
 
     Args:
         beta: (draws, m, k).
-        known: (steps, m) The regressors. Its `n_lags` lag columns, from `first_lag` on, are
-            read at the first step only.
+        known: (steps, m) The regressors. Its lag columns, from `first_lag` on, are not read.
+        lags: (draws, k p) Those columns at the first step; one row serves all draws.
     """
     n_draws, steps, k = paths.shape
-    m = known.shape[1]
+    m, n_lags = known.shape[1], lags.shape[1]
     regressors, equations, mean = np.empty(m), np.empty((k, m)), np.empty(k)
     for d in range(n_draws):
+        for r in range(n_lags):
+            regressors[first_lag + r] = lags[min(d, len(lags) - 1), r]
         for r in range(m):
-            regressors[r] = known[0, r]
             for j in range(k):
                 equations[j, r] = beta[d, r, j]
         for step in range(steps):

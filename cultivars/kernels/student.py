@@ -112,7 +112,7 @@ def student_sweep(rng: np.random.Generator, state: State, arrays: StudentArrays)
     squares = _squared_errors(arrays, beta)
     nu[0], sigma2[0] = draw_nu(rng, squares, nu[0], sigma2[0], arrays.tails)
     weights = np.empty(len(squares))
-    draw_weights(rng, squares, nu[0], sigma2[0], weights)
+    draw_weights(rng, squares, nu[0], sigma2[0], 1, weights)
     sigma2[0], factor = draw_scale(rng, squares, nu[0], weights, arrays.tails)
     if not sigma2[0] > arrays.smallest_scale:
         raise NumericalError(

@@ -1,12 +1,15 @@
 """Random variates that the blocks share."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from cultivars.kernels.compiler import kernel
-from cultivars.kernels.linalg import solve_lower, solve_transposed
+from cultivars.kernels.compiler import inlined, kernel
+from cultivars.kernels.linalg import cholesky, row_products, solve_lower, solve_transposed
 from cultivars.protocols import Array
+
+_SLICE_STEPS = 50
 
 
 @kernel
@@ -84,3 +87,43 @@ def draw_inverse_wishart_root(rng: np.random.Generator, scale_root: Array, df: f
                 rest -= root[i, c] * bartlett[j, c]
             root[i, j] = rest / bartlett[j, j]
     return root
+
+
+@kernel
+def draw_covariance(rng: np.random.Generator, scale: Array, df: float, sigma: Array) -> Array:
+    """Draw Σ ~ IW(scale, df) into `sigma`, and return its inverse. `scale` is overwritten."""
+    k = len(sigma)
+    cholesky(scale, scale)
+    root, precision = draw_inverse_wishart_root(rng, scale, df), np.empty((k, k))
+    row_products(root, sigma)
+    for i in range(k):
+        for j in range(k):
+            scale[i, j] = i == j
+        solve_lower(root, scale[i])
+    row_products(scale, precision)
+    return precision
+
+
+@inlined
+def slice_step(
+    log_density: Any, rng: np.random.Generator, x: float, width: float, given: Any
+) -> float:
+    """Update x under `log_density(x, given)`, by stepping out and shrinking (Neal 2003)."""
+    height = log_density(x, given) + math.log(1 - rng.random())
+    left = x - width * rng.random()
+    right = left + width
+    steps_left = int(_SLICE_STEPS * rng.random())
+    for _ in range(steps_left):
+        if not log_density(left, given) > height:
+            break
+        left -= width
+    for _ in range(_SLICE_STEPS - 1 - steps_left):
+        if not log_density(right, given) > height:
+            break
+        right += width
+    while right - left > 1e-12:
+        trial = left + (right - left) * rng.random()
+        if log_density(trial, given) >= height:
+            return trial
+        left, right = (trial, right) if trial < x else (left, trial)
+    return x

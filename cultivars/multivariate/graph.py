@@ -1,78 +1,127 @@
-"""The Gaussian VAR as a PyMC graph."""
+"""The constant-parameter VAR as a PyMC graph."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
 from cultivars.bayes.priors.composition import Terms
-from cultivars.exceptions import SpecificationError
 from cultivars.graph.blocks import Block
-from cultivars.graph.coefficients import (
-    ConjugateCoefficients,
-    IndependentCoefficients,
-    dummy_squares,
-)
-from cultivars.graph.declaration import Declaration, is_random
+from cultivars.graph.coefficients import dummy_squares
+from cultivars.graph.declaration import Declaration
 from cultivars.graph.distributions import InverseWishart
-from cultivars.graph.transforms import WhitenedCovariance, WhitenedMatrix
-from cultivars.multivariate.design import Design, regressor_matrix
-from cultivars.multivariate.posterior import prior_df, sweep_from_graph
+from cultivars.graph.tails import declare_nu
+from cultivars.graph.transforms import WhitenedCovariance, WhitenedScalar
+from cultivars.graph.wrappers import scaled_rows
+from cultivars.multivariate.chains import Layout, sweep_from_graph
+from cultivars.multivariate.declarations import (
+    Sample,
+    centred_dummies,
+    declare_coefficients,
+    declare_dummies,
+    declare_sample,
+    grouped,
+)
+from cultivars.multivariate.design import Centring, Design
+from cultivars.multivariate.hyper import DECAY_PRIOR, Hyperprior, break_scales
+from cultivars.multivariate.posterior import Rough, prior_df
 from cultivars.protocols import Array, Tensor
+
+type Numbers = Mapping[str, Tensor]
+
+_NU_START = 6.0
 
 
 def declare_var(
-    graph: Declaration, design: Design, stated: Terms, rough: tuple[Array, ...], gibbs: bool
+    graph: Declaration,
+    design: Design,
+    layout: Layout,
+    stated: tuple[Terms, Numbers, Numbers],
+    rough: Rough,
+    sampler: str,
 ) -> None:
-    """Declare `sigma`, `beta` and `y`. `rough` is (B, F, L), with B + F Z L' near the posterior."""
-    y, x = _declare_data(graph, design)
-    terms = Terms(*map(graph.numbers, stated))
-    origin, level = graph.numbers(design.centring.origin), graph.numbers(design.centring.level)
-    k, n_dummy = len(design.data.names), terms.dummy_y.type.shape[0]
-    dummy_x = terms.dummy_x - terms.dummy_x[:, :1] * origin if n_dummy else terms.dummy_x
-    dummy_y = terms.dummy_y - terms.dummy_x[:, :1] * level if n_dummy else terms.dummy_y
+    """Declare every variable and `y`. `stated` holds the numbers that `var_sweep` takes."""
+    base = Terms(*map(graph.numbers, stated[0]))
+    shrinkage = {name: graph.numbers(value) for name, value in stated[2].items()}
+    centring = Centring(*map(graph.numbers, asdict(design.centring).values()))
+    variables = _declare_hyperparameters(graph, layout)
+    terms = _rescaled(base, layout.hyperprior, variables)
+    sigma = variables["sigma"] = _declare_covariance(graph, terms, centring, rough, len(design.y))
+    variables |= declare_coefficients(graph, layout, terms, shrinkage, centring, rough, sigma)
+    sample = declare_sample(graph, design, np.linalg.norm(rough.right, axis=1))
+    nu, nu_inputs = None, dict[str, Tensor]()
+    if stated[1]:
+        nu, nu_inputs = declare_nu(graph, stated[1], stated[1].get("lower", 0) + _NU_START)
+    scored = [_declare_y(graph, sample, variables, layout.hyperprior.break_row, nu)]
+    if not terms.conjugate and terms.dummy_y.type.shape[0]:
+        scored.append(declare_dummies(terms, shrinkage, variables["beta"], sigma))
+    if sampler == "nuts":
+        return
+    variables |= sample.variables
+    inputs = {"x": sample.x, "y": sample.y} | grouped(
+        centring=vars(centring), terms=base._asdict(), shrinkage=shrinkage
+    )
+    prepare = partial(sweep_from_graph, layout)
+    if nu in graph.model.free_RVs and (sampler == "gibbs" or "grid" in nu_inputs):
+        Block(variables | {"nu": nu}, scored, inputs | grouped(nu=nu_inputs), prepare).claim()
+    Block(variables, scored, inputs, prepare, {} if nu is None else {"nu": nu}).claim()
 
+
+def _declare_hyperparameters(graph: Declaration, layout: Layout) -> dict[str, Tensor]:
+    hyperprior, variables = layout.hyperprior, {}
+    start = hyperprior.named(layout.proposal.centre) if layout.proposal else {}
+    for name, (shape, rate) in hyperprior.gammas.items():
+        gamma, spread = pm.Gamma.dist(*map(graph.numbers, (shape, rate))), (start[name], 0.0, 0.3)
+        variables[name] = graph.variable(name, gamma, WhitenedScalar(), spread)
+    if hyperprior.break_row is not None:
+        pareto, spread = pm.Pareto.dist(1, 1, shape=3), (start["break_scale"], 1.0, 0.5)
+        scale = graph.variable("break_scale", pareto, WhitenedScalar(), spread, "since_break")
+        variables |= {"break_scale": scale, "break_decay": pm.Beta("break_decay", *DECAY_PRIOR)}
+    return variables
+
+
+def _rescaled(terms: Terms, hyperprior: Hyperprior, variables: Numbers) -> Terms:
+    """The prior at the hyperparameters."""
+    if not hyperprior.gammas:
+        return terms
+    terms = terms._replace(variance=terms.variance * variables["tightness"] ** 2)
+    if not hyperprior.divides:
+        return terms
+    divisors = pt.stack([*(variables[name] for name in hyperprior.gammas), 1.0])
+    divisor = divisors[hyperprior.groups(terms.dummy_y.type.shape[0]), None]
+    return terms._replace(dummy_y=terms.dummy_y / divisor, dummy_x=terms.dummy_x / divisor)
+
+
+def _declare_covariance(
+    graph: Declaration, terms: Terms, centring: Centring, rough: Rough, nobs: int
+) -> Tensor:
+    k, n_dummy = len(rough.right), terms.dummy_y.type.shape[0]
     df, scale = prior_df(k), pt.diag(terms.scales**2)
     if terms.conjugate and n_dummy:
-        df, scale = (
-            df + n_dummy,
-            scale + dummy_squares(terms.mean, terms.variance, dummy_y, dummy_x),
-        )
-    spread = rough[2] @ rough[2].T, rough[2], 1 / np.sqrt(len(design.y) + k)
+        df += n_dummy
+        scale += dummy_squares(terms.mean, terms.variance, *centred_dummies(terms, centring))
+    spread: tuple[Array, ...] = rough.right @ rough.right.T, rough.right, 1 / np.sqrt(nobs + k)
     prior = InverseWishart.dist(df, scale)
-    sigma = graph.variable("sigma", prior, WhitenedCovariance(k), spread, "series", "series_2")
+    return graph.variable("sigma", prior, WhitenedCovariance(k), spread, "series", "series_2")
 
-    if terms.conjugate:
-        given = (sigma, dummy_y, dummy_x)
-        prior = ConjugateCoefficients.dist(terms.mean, terms.variance, *given, origin, level)
+
+def _declare_y(
+    graph: Declaration, sample: Sample, variables: Numbers, break_row: int | None, nu: Tensor | None
+) -> Tensor:
+    def errors(mean: Tensor) -> Tensor:
+        if nu is None:
+            return pm.MvNormal.dist(mean, variables["sigma"])
+        return pm.MvStudentT.dist(nu, mu=mean, scale=variables["sigma"])
+
+    mean, scale = sample.completed_x @ variables["beta"], pt.ones(sample.y.shape[:1])
+    if break_row is not None:
+        since = pt.arange(sample.y.shape[0]) - graph.numbers(break_row).astype("int64")
+        scale = break_scales(pt, variables["break_scale"], variables["break_decay"], since)
+    if break_row is None and not sample.variables:
+        rows = errors(mean)
     else:
-        prior = IndependentCoefficients.dist(terms.mean, terms.variance, origin, level)
-    beta = graph.variable("beta", prior, WhitenedMatrix(), rough, "regressor", "series")
-
-    scored = [pm.MvNormal("y", x @ beta, sigma, observed=y, dims=graph.dims("time", "series"))]
-    if n_dummy and not terms.conjugate:
-        scored.append(_declare_dummies(terms, beta, sigma))
-    if gibbs:
-        inputs = {"x": x, "y": y, "origin": origin, "level": level, **terms._asdict()}
-        Block({"beta": beta, "sigma": sigma}, scored, inputs, sweep_from_graph).claim()
-
-
-def _declare_data(graph: Declaration, design: Design) -> tuple[Tensor, Tensor]:
-    """Y, and X built from it in the graph, so that changing the data changes the lags too."""
-    y = graph.data("y_data", design.y, "time", "series")
-    presample = graph.data("presample", design.data.values[: design.order], "lag", "series")
-    exog = design.exog and graph.data("exog", design.exog.values, "time", "exogenous")
-    return y, regressor_matrix(pt, pt.concatenate([presample, y]), exog, design.order, design.trend)
-
-
-def _declare_dummies(terms: Terms, beta: Tensor, sigma: Tensor) -> Tensor:
-    """Under independent variances dummy rows have no closed form, so they are a potential."""
-    if any(map(is_random, terms)):
-        raise SpecificationError(
-            "With independent coefficients and dummy rows, the prior's normalising constant "
-            "depends on its hyperparameters and has no closed form, so they cannot be PyMC random "
-            "variables. Use NormalInverseWishartPrior, or drop the dummy rows."
-        )
-    rows = pm.MvNormal.dist(terms.dummy_x @ beta, sigma)
-    potential = pm.Potential("dummies", pm.logp(rows, terms.dummy_y).sum())
-    potential.tag.unnormalised_prior = True
-    return potential
+        rows = scaled_rows(errors(pt.zeros_like(sample.y)), mean, scale, sample.correction)
+    return graph.model.register_rv(rows, "y", observed=sample.y, dims=graph.dims("time", "series"))

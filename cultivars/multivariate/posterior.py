@@ -1,4 +1,6 @@
-"""The Gaussian VAR's posterior from numbers, for the compiled loop and the PyMC step alike."""
+"""The posterior of a Gaussian VAR with a fixed prior and complete data."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from cultivars.kernels.conjugate import NormalInverseWishart, exact_arrays, exac
 from cultivars.kernels.independent import independent_arrays, independent_loop
 from cultivars.kernels.linalg import triangular_factor
 from cultivars.kernels.sweep import Sweep
-from cultivars.multivariate.design import Centring
+from cultivars.multivariate.design import Centring, Design
 from cultivars.protocols import Array
 
 
@@ -36,7 +38,7 @@ def log_evidence(factor: Array, nobs: int, terms: Terms, centring: Centring) -> 
     return prior.updated(factor, nobs).log_normaliser() - prior.log_normaliser()
 
 
-def var_sweep(factor: Array, nobs: int, terms: Terms, centring: Centring) -> Sweep:
+def fixed_sweep(factor: Array, nobs: int, terms: Terms, centring: Centring) -> Sweep:
     """Exact draws under a conjugate prior, and Gibbs under an independent one."""
     m, k = terms.mean.shape
     shapes: dict[str, tuple[int, ...]] = {"beta": (m, k), "sigma": (k, k)}
@@ -56,7 +58,23 @@ def var_sweep(factor: Array, nobs: int, terms: Terms, centring: Centring) -> Swe
     return Sweep(independent_loop, arrays, shapes)
 
 
-def sweep_from_graph(x: Array, y: Array, origin: Array, level: Array, **terms: Array) -> Sweep:
-    """`var_sweep` for the values that a graph holds now."""
-    centring = Centring(origin, level)
-    return var_sweep(triangular_factor(centring.rows(x, y)), len(y), Terms(**terms), centring)
+class Rough(NamedTuple):
+    """With Z standard normal, centre + left Z right' is close to the posterior of B."""
+
+    centre: Array
+    left: Array
+    right: Array
+    centred_variance: Array  # (m,) of each row of B for centred data, over Σ
+
+
+def rough_posterior(design: Design, terms: Terms, robust: bool) -> Rough:
+    """The nearest conjugate posterior; if `robust`, without the rows that hold an outlier."""
+    factor, nobs = design.factor, len(design.y)
+    if robust:
+        outlying = np.isnan(design.ordinary) & ~np.isnan(design.data.values)
+        rows = design.rows[~outlying[design.order :].any(axis=1)]
+        factor, nobs = triangular_factor(rows), len(rows)
+    posterior = conjugate_prior(terms, design.centring).updated(factor, nobs)
+    (basis, offset), root = design.centring.undoing(), posterior.coefficient_root()
+    right = posterior.scale_root.T / np.sqrt(posterior.df)
+    return Rough(offset + basis @ posterior.mean, basis @ root, right, (root**2).sum(axis=1))

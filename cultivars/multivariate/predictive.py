@@ -1,18 +1,22 @@
-"""The density that a Gaussian VAR gives to what came after its sample.
+"""The density that a VAR gives to what came after its sample.
 
-Given B and Σ, the row h steps ahead is normal. Its mean is the path without shocks, and its
-covariance is the sum of Ψ_j Σ Ψ_j' over j < h, with Ψ_j the moving-average matrices. The predictive
-density is the posterior mean of that normal density, so no future shock is simulated.
+Given the parameters and the size of each future shock, the row h steps ahead is normal. Its mean
+is the path without shocks, and its covariance sums the moving-average responses to them. The
+predictive density is the posterior mean of that normal density, so no shock itself is simulated.
+
+Under t errors, the mean of the h weights is integrated out as well, given their ratios. That
+leaves a t density with hν degrees of freedom, which is exact at the first step.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import logsumexp
 
 from cultivars.arguments import generator
+from cultivars.bayes.tails import HeavyTails
 from cultivars.exceptions import NumericalError, SpecificationError
 from cultivars.forecast.densities import normal_log_densities, student_log_densities
 from cultivars.forecast.outcomes import outcomes_after
@@ -31,10 +35,9 @@ def log_predictive(
 ) -> tuple[Array, Array]:
     """For outcomes (steps, k): each one's log density (steps, k), and each row's (steps,).
 
-    The first step of a conjugate fit is exact. Nothing is drawn, so `seed` changes nothing.
+    The first step of a conjugate fit is exact.
     """
-    generator(seed)
-    design = result.model.design
+    rng, design = generator(seed), result.model.design
     outcomes = outcomes_after(design.data, realized)
     known = design.future_regressors(len(outcomes), exog)
     each, joint = np.empty(outcomes.shape), np.empty(len(outcomes))
@@ -43,7 +46,7 @@ def log_predictive(
         if first:
             each[0], joint[0] = _exact(result.model, known[0], outcomes[0])
         if first < len(outcomes):
-            each[first:], joint[first:] = _averaged(result, known, outcomes, first)
+            each[first:], joint[first:] = _averaged(result, known, outcomes, first, rng)
     return each, joint
 
 
@@ -53,7 +56,8 @@ def _is_conjugate(result: "VARResult") -> bool:
         terms = result.model.terms
     except SpecificationError:  # a loaded fit, whose prior held a PyMC variable
         return False
-    return not result.run.extended and not terms.symbolic and terms.conjugate
+    plain = not result.run.extended and result.model.variables.keys() == {"beta", "sigma"}
+    return plain and not terms.symbolic and terms.conjugate
 
 
 def _exact(model: Any, x: Array, y: Array) -> tuple[Array, Array]:
@@ -68,42 +72,56 @@ def _exact(model: Any, x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def _averaged(
-    result: "VARResult", known: Array, outcomes: Array, first: int
+    result: "VARResult", known: Array, outcomes: Array, first: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """The log of the mean over draws of the conditional densities, from step `first` on."""
-    beta, sigma, lags = result.beta_draws, result.sigma_draws, result.model.design.lag_rows
+    model, rows = result.model, range(result.nobs, result.nobs + len(outcomes))
     totals = np.full((len(outcomes), outcomes.shape[1] + 1), -np.inf)
-    length = max(1, _CHUNK // beta[0].size)
-    for start in range(0, len(beta), length):
-        part = slice(start, start + length)
-        for step, (mean, covariance) in enumerate(_moments(beta[part], sigma[part], known, lags)):
-            if step >= first:
-                logs = normal_log_densities(outcomes[step] - mean, _root(covariance, step))
-                totals[step] = np.logaddexp(totals[step], logsumexp(np.column_stack(logs), axis=0))
-    means = totals[first:] - math.log(len(beta))
+    for draws in result._in_parts(max(1, _CHUNK // result.beta_draws[0].size)):
+        sd, lags = model._shock_sd(draws, rows, rng), model.design.lags_at(rows.start, draws)
+        moments = _moments(draws, sd, known, lags, model.design.lag_rows)
+        for step, (mean, covariance) in enumerate(moments):
+            if step < first:
+                continue
+            errors, root = outcomes[step] - mean, _root(covariance, step)
+            if isinstance(result, HeavyTails):
+                root *= np.sqrt(np.mean(sd[:, : step + 1] ** -2.0, axis=1, keepdims=True))
+                logs = student_log_densities(errors, root, (step + 1) * draws["nu"])
+            else:
+                logs = normal_log_densities(errors, root)
+            totals[step] = np.logaddexp(totals[step], logsumexp(np.column_stack(logs), axis=0))
+    means = totals[first:] - math.log(result.n_kept)
     return means[:, :-1], means[:, -1]
 
 
-def _moments(beta: Array, sigma: Array, known: Array, lags: slice) -> Iterator[tuple[Array, Array]]:
+def _moments(
+    draws: Mapping[str, Array], sd: Array | None, known: Array, start: Array, lags: slice
+) -> Iterator[tuple[Array, Array]]:
     """Each step's conditional mean (draws, k) and covariance (draws, k, k).
 
-    One recursion serves both. Row 0 of `state` holds the lags of the mean, and the other rows
-    those of the responses to k orthogonal shocks.
+    One recursion serves both. Row 0 of `state` holds the lags of the mean, from `start`, and the
+    other rows those of the responses to k orthogonal shocks, whose sizes by step are `sd`.
     """
+    beta = draws["beta"]
     n, _, k = beta.shape
     fixed = np.delete(known, lags, axis=1) @ np.delete(beta, lags, axis=1)
     state = np.zeros((n, k + 1, k * len(known) + lags.stop - lags.start))
     newest, width = k * len(known), lags.stop - lags.start
-    state[:, 0, newest:] = known[0, lags]
+    state[:, 0, newest:] = start
     covariance = np.zeros((n, k, k))
     for step in range(len(known)):
         row = state[:, :, newest : newest + width] @ beta[:, lags]
         row[:, 0] += fixed[:, step]
         if step == 0:
-            row[:, 1:] = np.linalg.cholesky(sigma).mT
+            row[:, 1:] = np.linalg.cholesky(draws["sigma"]).mT
         newest -= k
         state[:, :, newest : newest + k] = row
-        covariance += row[:, 1:].mT @ row[:, 1:]
+        if sd is None:
+            covariance += row[:, 1:].mT @ row[:, 1:]
+        else:
+            responses = state[:, 1:, newest : k * len(known)].reshape(n, k, step + 1, k)
+            scaled = (responses * sd[:, : step + 1].mT[..., None]).reshape(n, -1, k)
+            covariance = scaled.mT @ scaled
         yield row[:, 0], covariance
 
 

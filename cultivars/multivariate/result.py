@@ -1,20 +1,29 @@
-"""What a VAR's result adds: forecasts."""
+"""What a VAR's result adds: forecasts and nowcasts."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from cultivars.arguments import count, generator
-from cultivars.bayes.priors.composition import label_of
 from cultivars.data.table import Table
 from cultivars.exceptions import NumericalError, SpecificationError
-from cultivars.forecast.quantiles import Forecasts
-from cultivars.multivariate.simulation import explosive_share, simulate
+from cultivars.forecast.quantiles import (
+    BANDS,
+    TABLE_QUANTILES,
+    Forecasts,
+    band_levels,
+    quantile_names,
+    quantiles_of,
+)
+from cultivars.multivariate.simulation import explosive_share
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.result import Result
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from cultivars.bayes.evidence import MarginalLikelihoodSelection
 
 MOST_STEPS = 10_000
@@ -33,7 +42,7 @@ class VARResult(Result, Forecasts):
 
     @property
     def prior_label(self) -> str:
-        return label_of(self.model.prior)
+        return self.model.prior_label
 
     @property
     def n_dummy(self) -> int:
@@ -49,7 +58,7 @@ class VARResult(Result, Forecasts):
 
     @property
     def log_marginal_likelihood(self) -> float:
-        """The analytic log evidence, under a conjugate prior."""
+        """The log evidence under a conjugate prior, with any hyperparameters integrated out."""
         if self.run.extended:
             raise SpecificationError(
                 "These draws may come from an extended graph, whose evidence has no closed form. "
@@ -60,7 +69,10 @@ class VARResult(Result, Forecasts):
     def marginal_likelihood(
         self, method: str | None = None, *, seed: Seed = None
     ) -> "MarginalLikelihoodSelection":
-        """The log evidence with its Monte Carlo error: "analytic", "chib", "bridge" or "mhm"."""
+        """The log evidence with its Monte Carlo error: see `cv.marginal_likelihood`.
+
+        With missing values, it is that of the longest run of complete rows.
+        """
         from cultivars.multivariate.evidence import var_evidence
 
         return var_evidence(self, method, seed)
@@ -76,7 +88,7 @@ class VARResult(Result, Forecasts):
     def explosive_share(self, n_draws: int | None = None, *, seed: Seed = None) -> float:
         """The share of draws, all or `n_draws` at random, with a root outside the unit circle."""
         beta = self.beta_draws if n_draws is None else self._some(n_draws, generator(seed))["beta"]
-        return explosive_share(self.model.design, beta)
+        return explosive_share(beta[:, self.model.design.lag_rows])
 
     def forecast_paths(self, steps: int = 8, *, seed: Seed = None, exog: Any = None) -> Array:
         """One simulated future for each posterior draw, (draws, steps, k).
@@ -87,7 +99,34 @@ class VARResult(Result, Forecasts):
         """
         design, steps = self.model.design, count("steps", steps, maximum=MOST_STEPS)
         known = design.future_regressors(steps, exog)
-        paths = simulate(design, known, self.beta_draws, self.sigma_draws, generator(seed))
+        paths = self.model._simulate(self.nobs, known, self._parameters, generator(seed))
         if not np.isfinite(paths[:, -1]).all():
             raise NumericalError(f"Explosive draws overflow within {steps} steps. Use fewer steps.")
         return paths
+
+    def nowcasts(self, quantiles: Sequence[float] = TABLE_QUANTILES) -> pd.DataFrame:
+        """Each missing value's posterior mean, sd and quantiles, indexed by date and series."""
+        gaps, draws = self.model.design.gaps, self._parameters.get("missing", np.empty((2, 0)))
+        cells = self.history.index[gaps.dates], np.array(self.names)[gaps.series]
+        columns = [draws.mean(axis=0), draws.std(axis=0), *quantiles_of(draws, quantiles).T]
+        return pd.DataFrame(
+            dict(zip(["mean", "sd", *quantile_names(quantiles)], columns, strict=True)),
+            index=pd.MultiIndex.from_arrays(cells, names=["date", "series"]),
+        )
+
+    def _smoothed(self, levels: Sequence[float]) -> Array:
+        known, gaps = super()._smoothed(levels), self.model.design.gaps
+        if len(gaps):
+            known[gaps.dates, gaps.series] = quantiles_of(self.missing_draws, levels)
+        return known
+
+    def plot_nowcasts(self, *, bands: Sequence[float] = BANDS) -> "Figure":
+        """Each series that has missing values, with central `bands` across its gaps."""
+        from cultivars.plots.paths import paths
+
+        shown = np.unique(self.model.design.gaps.series)
+        if not len(shown):
+            raise SpecificationError("Nothing is missing from these data. Use plot_forecast().")
+        (widths, levels), data = band_levels(bands), self.history
+        names, quantiles = [data.names[j] for j in shown], self._smoothed(levels)[:, shown]
+        return paths(data.index, names, quantiles, widths, data.values[:, shown])

@@ -1,12 +1,13 @@
-"""What the Gaussian VARs share."""
+"""What all VARs with constant coefficients share: data, a prior, and simulation."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from cultivars.arguments import is_symbolic
 from cultivars.bayes.priors import NormalInverseWishartPrior
 from cultivars.bayes.priors.composition import (
     Terms,
@@ -16,30 +17,27 @@ from cultivars.bayes.priors.composition import (
     snapshot,
     stated_scales,
 )
-from cultivars.exceptions import SpecificationError
-from cultivars.kernels.sweep import Sweep
+from cultivars.bayes.priors.shrinkage import adaptive_part
+from cultivars.data.dates import date_labels
 from cultivars.kernels.threads import serial_blas
+from cultivars.multivariate.chains import Layout
 from cultivars.multivariate.design import Design
-from cultivars.multivariate.posterior import conjugate_prior, log_evidence, var_sweep
+from cultivars.multivariate.posterior import Rough, rough_posterior
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import explosive_share, simulate
-from cultivars.protocols import Array, PriorContext, Seed, VARPrior
-from cultivars.sampling.loop import run_chains
-from cultivars.sampling.model import Model
-from cultivars.sampling.plan import Plan
-from cultivars.sampling.progress import Progress
+from cultivars.protocols import Array, PriorContext, Seed, Tensor, VARPrior
+from cultivars.sampling.model import Dims, Model
 
-if TYPE_CHECKING:
-    from cultivars.graph.declaration import Declaration
-
-_PRIOR_BURN, _PRIOR_THIN = 20, 25
+STAND_IN = NormalInverseWishartPrior(persistence="auto")
+"""Gives starting values, where the model's own prior has no fixed numbers."""
 
 
-class GaussianVAR[R: VARResult](Model[R]):
-    """y_t = B' x_t + e_t, with e_t ~ N(0, Σ), given the first `order` rows.
+class VAR[R: VARResult](Model[R]):
+    """y_t = B' x_t + e_t, given the first `order` rows.
 
     Args:
         y: (rows, k) An array, or a pandas or polars object, whose names and dates carry through.
+            Missing values, and dates that the index skips, are drawn with the parameters.
         order: The number of lags.
         prior: A prior record, or several joined by `+`.
         trend: "n" for no deterministic terms, "c" a constant, "ct" and "ctt" time and its square.
@@ -47,13 +45,15 @@ class GaussianVAR[R: VARResult](Model[R]):
         names: Names for the series, in place of those that `y` has.
 
     `beta` is (regressors, k): deterministic terms, lag 1 of every series, lag 2 and so on, then
-    `exog`. `sigma` is Σ.
+    `exog`. `missing` holds the missing cells in date order.
     """
 
-    variables: ClassVar = {"beta": ("regressor", "series"), "sigma": ("series", "series_2")}
     observed_dims = ("time", "series")
+    unjudged: ClassVar[tuple[str, ...]] = ("local_scale",)
+    latent: ClassVar[tuple[str, ...]] = ("missing",)
     default_prior: ClassVar[VARPrior]
-    conjugate_only: ClassVar[bool] = False
+    robust = False
+    """Whether the prior's scales leave outliers out."""
 
     def __init__(
         self,
@@ -70,10 +70,15 @@ class GaussianVAR[R: VARResult](Model[R]):
             self.design = Design.checked(y, order, trend, exog, names)
         self.index = self.design.data.index[self.design.order :]
         self.observed_names = self.names
+        self.adaptive = adaptive_part(self._prior)
 
     @property
     def prior(self) -> VARPrior:
         return self._prior
+
+    @property
+    def prior_label(self) -> str:
+        return label_of(self.prior)
 
     @property
     def order(self) -> int:
@@ -83,22 +88,37 @@ class GaussianVAR[R: VARResult](Model[R]):
     def names(self) -> tuple[str, ...]:
         return self.design.data.names
 
+    @property
+    def observed(self) -> Array:
+        return self.design.data.values[self.order :]
+
+    @property
+    def variables(self) -> Dims:
+        scales = self.adaptive.variables if self.adaptive else {}
+        missing = {"missing": ("cell",)} if len(self.design.gaps) else {}
+        return {"beta": ("regressor", "series"), **self._error_variables(), **scales, **missing}
+
+    def _error_variables(self) -> Dims:
+        """The variables beside B, an adaptive prior's scales and the missing values."""
+        raise NotImplementedError
+
     @cached_property
     def context(self) -> PriorContext:
         """What the prior is told about the data."""
         with serial_blas:
-            return self.design.context(stated_scales(self.prior, self.names))
+            return self.design.context(stated_scales(self.prior, self.names), self.robust)
 
     @cached_property
     def terms(self) -> Terms:
         """The prior's mean, variances, scales and dummy rows for these data."""
-        terms = resolve(self.prior, self.context)
-        if self.conjugate_only and not terms.conjugate:
-            raise SpecificationError(
-                f"{type(self).__name__} needs a conjugate prior, with one variance a regressor, "
-                f"but {label_of(self.prior)} has one for each coefficient. Use GibbsBVAR."
-            )
-        return terms
+        return self._resolve(self.prior)
+
+    def _resolve(self, prior: VARPrior) -> Terms:
+        return resolve(prior, self.context)
+
+    @cached_property
+    def _shrinkage(self) -> dict[str, Tensor]:
+        return self.adaptive.terms(self.order * len(self.names)) if self.adaptive else {}
 
     @cached_property
     def n_dummy(self) -> int:
@@ -106,89 +126,95 @@ class GaussianVAR[R: VARResult](Model[R]):
         rows = self.terms.dummy_y
         return len(rows) if isinstance(rows, np.ndarray) else rows.type.shape[0]
 
-    def log_marginal_likelihood(self) -> float:
-        """The analytic log evidence for the scored rows, which needs a fixed conjugate prior."""
-        if self._has_symbolic_prior() or not self.terms.conjugate:
-            raise SpecificationError(
-                f"The evidence has no closed form under {label_of(self.prior)}. It has under a "
-                "NormalInverseWishartPrior whose fields are numbers."
-            )
-        with serial_blas:
-            return log_evidence(
-                self.design.factor, len(self.index), self.terms, self.design.centring
-            )
-
     def explosive_share(self, n_draws: int = 200, *, seed: Seed = None) -> float:
         """The share of `n_draws` prior draws with a root outside the unit circle."""
-        return explosive_share(self.design, self.prior_draws(n_draws, seed=seed)["beta"])
+        return explosive_share(
+            self.prior_draws(n_draws, seed=seed)["beta"][:, self.design.lag_rows]
+        )
 
     def __repr__(self) -> str:
+        n_missing = len(self.design.gaps)
+        missing = f" with {n_missing:,} missing value{'s' * (n_missing > 1)}" * (n_missing > 0)
         return (
             f"{type(self).__name__}({self.order}) of {len(self.names)} series on "
-            f"{len(self.index)} observations, prior {label_of(self.prior)}"
+            f"{len(self.index)} observations{missing}, prior {self.prior_label}"
         )
 
     def _has_symbolic_prior(self) -> bool:
-        return self.terms.symbolic
+        return self.terms.symbolic or any(map(is_symbolic, self._shrinkage.values()))
 
     def _labels(self) -> dict[str, Any]:
-        labels = {"regressor": self.design.regressors, "series": self.names, "series_2": self.names}
-        exog = {"exogenous": self.design.exog.names} if self.design.exog else {}
-        return {**labels, "lag": range(self.order, 0, -1), **exog}
+        design, names, gaps = self.design, self.names, self.design.gaps
+        labels: dict[str, Any] = {
+            "regressor": design.regressors,
+            "series": names,
+            "series_2": names,
+        }
+        labels["lag"] = range(self.order, 0, -1)
+        if design.exog:
+            labels["exogenous"] = design.exog.names
+        if self.adaptive:
+            labels["lagged"] = design.regressors[design.lag_rows]
+        if len(gaps):
+            cells = zip(date_labels(design.data.index[gaps.dates]), gaps.series, strict=True)
+            labels["cell"] = [f"{date}, {names[j]}" for date, j in cells]
+        return labels
 
     def _data(self) -> dict[str, Array]:
         exog = {"exog": self.design.exog.values} if self.design.exog else {}
-        return {"y_data": self.design.y, "presample": self.design.data.values[: self.order], **exog}
+        return {"y_data": self.design.y, "presample": self.design.filled[: self.order], **exog}
 
     def _with_data(self, data: Mapping[str, Array]) -> Self:
-        y = replace(self.design.data, values=np.vstack([data["presample"], data["y_data"]]))
+        values = np.vstack([data["presample"], data["y_data"]])
+        y = replace(self.design.data, values=values + 0 * self.design.data.values)  # keeps gaps
         exog = self.design.exog and replace(self.design.exog, values=data["exog"])
         return self._restore(self._arguments() | {"y": y, "exog": exog})
 
+    def _on_rows(self, rows: slice, **changes: Any) -> Self:
+        """The same model for `rows` of the data, presample included, with `changes`."""
+        first, last, _ = rows.indices(len(self.design.data))
+        scored = slice(first + changes.get("order", self.order) - self.order, last - self.order)
+        exog = self.design.exog and self.design.exog.rows(scored)
+        # A saved prior of the user's own class is frozen at the whole sample, so take the live one.
+        changes |= {"y": self.design.data.rows(rows), "exog": exog, "prior": self.prior}
+        return self._restore(self._arguments() | changes)
+
     @cached_property
-    def _rough(self) -> tuple[Array, Array, Array]:
-        """(B, F, L), such that B + F Z L' with standard normal Z is close to the posterior."""
-        design, terms = self.design, self.terms
-        if terms.symbolic:
-            terms = resolve(NormalInverseWishartPrior(persistence="auto"), self.context)
-        posterior = conjugate_prior(terms, design.centring).updated(design.factor, len(self.index))
-        basis, offset = design.centring.undoing()
-        return (
-            offset + basis @ posterior.mean,
-            basis @ posterior.coefficient_root(),
-            posterior.scale_root.T / np.sqrt(posterior.df),
-        )
+    def _rough(self) -> Rough:
+        terms = self.terms
+        if terms.symbolic or self.adaptive:
+            terms = resolve(STAND_IN, self.context)
+        return rough_posterior(self.design, terms, self.robust)
 
-    def _declare(self, graph: "Declaration", sampler: str) -> None:
-        from cultivars.multivariate.graph import declare_var
-
-        declare_var(graph, self.design, self.terms, self._rough, gibbs=sampler != "nuts")
-
-    def _sweep(self) -> Sweep:
-        return var_sweep(self.design.factor, len(self.index), self.terms, self.design.centring)
+    def _layout(self) -> Layout:
+        kind = self.adaptive.kind if self.adaptive else None
+        return Layout(self.shapes, self.design.lag_rows, self.design.gaps, shrinkage=kind)
 
     def _start(self, rng: np.random.Generator) -> dict[str, Any]:
-        centre, left, right = self._rough
-        return {"beta": centre + 2 * left @ rng.standard_normal(centre.shape) @ right.T}
+        centre, left, right, _ = self._rough
+        return {
+            "beta": centre + 2 * left @ rng.standard_normal(centre.shape) @ right.T,
+            "sigma": right @ right.T,
+            "missing": self.design.gaps.guess,
+            "local_scale": 0.3,
+            "global_scale": rng.uniform(0.02, 0.3),
+            "inclusion": rng.uniform(0.1, 0.5),
+        }
 
-    def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
-        """The posterior after no rows: a chain only with dummy rows and independent variances."""
-        no_rows = np.zeros_like(self.design.factor)
-        sweep = var_sweep(no_rows, 0, self.terms, self.design.centring)
-        thin = _PRIOR_THIN if self.n_dummy and not sweep.exact else 1
-        plan = Plan((n + _PRIOR_BURN) * thin, _PRIOR_BURN * thin, thin, 1)
-        draws = run_chains(sweep, self._start, plan, rng, Progress(False))
-        return {name: values[0] for name, values in draws.values.items()}
+    def _shock_sd(
+        self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator
+    ) -> Array | None:
+        """(draws, rows, 1 or k) The size of new shocks at scored `rows`, if it is not 1."""
+        return None
+
+    def _simulate(
+        self, first_row: int, known: Array, draws: Mapping[str, Array], rng: np.random.Generator
+    ) -> Array:
+        sd = self._shock_sd(draws, range(first_row, first_row + len(known)), rng)
+        return simulate(self.design, first_row, known, draws, sd, rng)
 
     def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:
-        return simulate(self.design, self.design.x, draws["beta"], draws["sigma"], rng)
-
-    def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
-        errors = self.design.y[rows] - self.design.x[rows] @ draws["beta"]
-        root = np.linalg.cholesky(draws["sigma"])
-        whitened = errors @ np.linalg.inv(root).mT
-        constant = np.log(np.sqrt(2 * np.pi) * np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
-        return -0.5 * np.einsum("dtk,dtk->dt", whitened, whitened) - constant[:, None]
+        return self._simulate(0, self.design.x, draws, rng)
 
     def _arguments(self) -> dict[str, Any]:
         design = self.design

@@ -16,35 +16,67 @@ from cultivars.plots.style import BLUE, GREY, panels, text
 from cultivars.protocols import Array
 
 
-def fan(history: Table, dates: pd.Index, quantiles: Array, bands: Sequence[float]) -> Figure:
+def fan(
+    history: Table,
+    dates: pd.Index,
+    quantiles: Array,
+    bands: Sequence[float],
+    smoothed: Array | None = None,
+) -> Figure:
     """A panel a series: its history, then nested bands around the median.
 
     `quantiles` is (steps, k, 2 · bands + 1) in rising order, so the widest band comes first.
-    A history that is all NaN stands for none, and the axis then counts steps.
+    `smoothed` holds the like for the history, to span its gaps. A history that is all NaN stands
+    for none, and the axis then counts steps.
     """
-    k = len(history.names)
-    width, height = (8.0, 4.0) if k == 1 else (4.6, 3.0) if k <= 6 else (3.2, 2.2)
-    figure, axes = panels(k, width, height)
-    past = as_coordinate(history.index)
-    future = past[-1:].append(as_coordinate(dates))
-    start = np.broadcast_to(history.values[-1, :, None], quantiles[:1].shape)
-    unobserved = np.isnan(start).all()
+    k, past = len(history.names), as_coordinate(history.index)
+    figure, axes = series_panels(k)
+    if smoothed is None:
+        smoothed = np.repeat(history.values[..., None], quantiles.shape[2], axis=2)
+    time, joined = past.append(as_coordinate(dates)), np.concatenate([smoothed, quantiles])
+    unobserved = np.isnan(smoothed).all()
     if unobserved and len(dates) == 1:  # a band at one point would have no width
-        start, future = quantiles, pd.Index([0.75, 1.25])
+        time, joined = pd.Index([0.75, 1.25]), np.concatenate([quantiles, quantiles])
     for j, ax in enumerate(axes):
-        joined = np.vstack([start[:, j], quantiles[:, j]])
         ax.plot(past, history.values[:, j], color=GREY, lw=1.2)
-        for i, band in enumerate(bands):
-            shade = {"color": _tint(0.18 + 0.44 * i / len(bands)), "lw": 0}
-            ax.fill_between(future, joined[:, i], joined[:, -1 - i], label=f"{band:.0%}", **shade)
-        ax.plot(future, joined[:, len(bands)], color=BLUE, lw=1.6, label="median")
-        title = textwrap.fill(history.names[j], int(9 * width), max_lines=2, placeholder="…")
-        ax.set_title(text(title), loc="left")
+        draw_bands(ax, time, joined[:, j], bands)
         ax.set_xlabel("steps ahead" if unobserved else "")
-        _set_ticks(ax, past, most=int(1.6 * width))
-    handles, labels = axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
+        finish_panel(ax, history.names[j], past, k)
+    legend_below(figure, axes[0])
     return figure
+
+
+def _panel_size(k: int) -> tuple[float, float]:
+    return (8.0, 4.0) if k == 1 else (4.6, 3.0) if k <= 6 else (3.2, 2.2)
+
+
+def series_panels(k: int) -> tuple[Figure, list[Any]]:
+    """A figure with a panel for each of k series."""
+    return panels(k, *_panel_size(k))
+
+
+def draw_bands(ax: Any, time: pd.Index, quantiles: Array, bands: Sequence[float]) -> None:
+    """Nested bands and the median, at the dates that are uncertain and at their neighbours."""
+    uncertain = np.convolve(quantiles[:, -1] > quantiles[:, 0], np.ones(3))[1:-1] > 0
+    shown = np.where(uncertain[:, None] | ~uncertain.any(), quantiles, np.nan)
+    time, shown = time[uncertain.argmax() :], shown[uncertain.argmax() :]
+    for i, band in enumerate(bands):
+        shade = {"color": _tint(0.18 + 0.44 * i / len(bands)), "lw": 0}
+        ax.fill_between(time, shown[:, i], shown[:, -1 - i], label=f"{band:.0%}", **shade)
+    ax.plot(time, shown[:, len(bands)], color=BLUE, lw=1.6, label="median")
+
+
+def finish_panel(ax: Any, name: str, time: pd.Index, k: int) -> None:
+    """The title and ticks of one of k panels."""
+    width = _panel_size(k)[0]
+    title = textwrap.fill(name, int(9 * width), max_lines=2, placeholder="…")
+    ax.set_title(text(title), loc="left")
+    _set_ticks(ax, time, most=int(1.6 * width))
+
+
+def legend_below(figure: Figure, ax: Any) -> None:
+    handles, labels = ax.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
 
 
 def _tint(strength: float) -> tuple[float, ...]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
 from cultivars.plots.style import BLUE, GREY, RED, one_panel, panels, text
@@ -54,6 +56,21 @@ def nu(draws: Array, grid: Array | None, truth: float | None, ax: Any) -> Figure
         ax.set_ylabel("probability")
         _mark_truth(ax, truth)
     ax.set(xlabel="ν", title="Degrees of freedom")
+    return figure
+
+
+def coefficient_map(table: pd.DataFrame, label: str, logarithmic: bool, ax: Any) -> Figure:
+    """A cell for each regressor (across) in each equation (down). Dark ones matter."""
+    figure, ax = one_panel(ax, width=float(np.clip(0.3 * len(table), 6, 16)))
+    values, k = table.to_numpy().T, table.shape[1]
+    norm = LogNorm(values.max() / 1000, values.max(), clip=True) if logarithmic else Normalize(0, 1)
+    image = ax.imshow(values, cmap="Blues", norm=norm, aspect="auto", interpolation="nearest")
+    figure.colorbar(image, ax=ax, label=label)
+    ax.vlines(np.arange(k, len(table), k) - 0.5, -0.5, k - 0.5, color=GREY, lw=0.5)
+    across, down = range(0, len(table), len(table) // 90 + 1), range(0, k, k // 25 + 1)
+    ax.set_xticks(across, [text(table.index[i]) for i in across], rotation=90, fontsize=7)
+    ax.set_yticks(down, [text(table.columns[j]) for j in down], fontsize=7)
+    ax.set_ylabel("equation")
     return figure
 
 

@@ -67,7 +67,8 @@ class _Joint:
         n, tails = len(squares), self.tails
         if self.student:
             terms = [
-                log_density_on_curve(squares, t, tails.grid, tails.offsets, b) for t in np.exp(xs)
+                log_density_on_curve(squares, t, tails.grid, tails.offsets, b, 1)
+                for t in np.exp(xs)
             ]
             fit = np.logaddexp.reduce(terms, axis=1) - n / 2 * math.log(math.pi)
         else:
@@ -129,7 +130,9 @@ def _ordinates(result: Any, joint: _Joint, chosen: Array, rng: np.random.Generat
     products, nus = weighted_cross_products(arrays.data, weights), result._parameters.get("nu")
     for i, beta in enumerate(result.beta_draws):
         if nus is not None:
-            draw_weights(rng, model._squared_errors(slice(None), beta), nus[i], sigma2[i], weights)
+            draw_weights(
+                rng, model._squared_errors(slice(None), beta), nus[i], sigma2[i], 1, weights
+            )
             products = weighted_cross_products(arrays.data, weights)
         # β* is at zero, so the last row of this factor starts with its standardised distance.
         augmented = products / sigma2[i] + arrays.prior

@@ -8,7 +8,8 @@ import pytensor.tensor as pt
 
 from cultivars.graph.blocks import Block
 from cultivars.graph.declaration import Declaration
-from cultivars.graph.distributions import Grid, ScaleFree
+from cultivars.graph.distributions import ScaleFree
+from cultivars.graph.tails import declare_nu
 from cultivars.graph.transforms import WhitenedScalar, WhitenedVector
 from cultivars.protocols import Array, Tensor
 from cultivars.regression.sweeps import normal_sweep, student_sweep
@@ -73,7 +74,7 @@ def declare_student(
     gibbs: bool,
 ) -> None:
     """Declare `nu`, and `y` with t errors. `rough` is (β, σ², ν)."""
-    nu, nu_inputs = _declare_nu(graph, nu_prior, rough[2])
+    nu, nu_inputs = declare_nu(graph, nu_prior, rough[2])
     y = pm.StudentT("y", nu, **_errors(graph, variables, inputs))
     if not gibbs:
         return
@@ -81,16 +82,3 @@ def declare_student(
     if nu in graph.model.free_RVs:
         Block({**variables, "nu": nu}, [y], inputs | nu_inputs, student_sweep).claim()
     Block(variables, [y], {**inputs, "grid": nu}, student_sweep).claim()
-
-
-def _declare_nu(
-    graph: Declaration, prior: Mapping[str, Tensor], start: float
-) -> tuple[Tensor, dict[str, Tensor]]:
-    inputs = {name: graph.numbers(value) for name, value in prior.items()}
-    if "grid" not in prior:
-        gamma = pm.Gamma.dist(inputs["shape"], inputs["rate"])
-        cut = pm.Truncated.dist(gamma, lower=inputs["lower"])
-        return graph.variable("nu", cut, WhitenedScalar(), (start, prior["lower"], 1.0)), inputs
-    if len(prior["grid"]) == 1:
-        return pm.Deterministic("nu", inputs["grid"][0]), inputs
-    return Grid("nu", prior["grid"], inputs["weights"]), inputs

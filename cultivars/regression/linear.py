@@ -21,7 +21,7 @@ from cultivars.protocols import Array, Tensor
 from cultivars.regression.estimates import Estimates
 from cultivars.regression.formula import Formula
 from cultivars.regression.result import RegressionResult
-from cultivars.sampling.model import Model
+from cultivars.sampling.model import Dims, Model
 
 PROPER_PRIOR = "a proper prior, prior=RegressionPrior(...)"
 
@@ -172,6 +172,10 @@ class LinearModel[R: RegressionResult](Model[R]):
 
     def _squared_errors(self, rows: Any, beta: Array) -> Array:
         return (self.y[rows] - beta @ self.X[rows].T) ** 2
+
+    @property
+    def variables(self) -> Dims:
+        return {"beta": ("regressor",), "sigma2": ()}
 
     def _labels(self) -> dict[str, Any]:
         return {"regressor": self.names}

@@ -1,7 +1,7 @@
 """Regression with normal errors."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -37,7 +37,6 @@ class NormalRegression(LinearModel[NormalRegressionResult]):
     """
 
     result_type = NormalRegressionResult
-    variables: ClassVar = {"beta": ("regressor",), "sigma2": ()}
 
     def __repr__(self) -> str:
         return self._describe("")

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtrit
 
-from cultivars.arguments import is_symbolic, numbers
+from cultivars.arguments import is_symbolic
 from cultivars.bayes.priors import ContinuousNu, NuGrid, RegressionPrior
 from cultivars.bayes.priors.nu import as_nu_prior
+from cultivars.bayes.tails import HeavyTails
 from cultivars.exceptions import ConvergenceWarning, DataError, warn
 from cultivars.kernels.sweep import Sweep
 from cultivars.protocols import Array
@@ -18,24 +18,18 @@ from cultivars.regression.estimates import Mode, t_log_density
 from cultivars.regression.linear import PROPER_PRIOR, LinearModel
 from cultivars.regression.result import RegressionResult
 from cultivars.regression.sweeps import student_sweep
+from cultivars.sampling.model import Dims
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from cultivars.graph.declaration import Declaration
 
-OUTLIER_WEIGHT = 0.5
 
-
-class StudentTRegressionResult(RegressionResult):
+class StudentTRegressionResult(RegressionResult, HeavyTails):
     """Draws of `beta` (draws, m), `sigma2` (draws,) and `nu` (draws,)."""
 
     label = "Student-t"
-
-    @property
-    def weights(self) -> pd.Series:
-        """E[λ_i | y]: near 1 for an ordinary observation, and near 0 for one that is discounted."""
-        return pd.Series(self._mean_weights.copy(), index=self.model.index, name="weight")
 
     @cached_property
     def _mean_weights(self) -> Array:
@@ -48,25 +42,8 @@ class StudentTRegressionResult(RegressionResult):
     def _shading(self) -> Array:
         return self._mean_weights
 
-    def outliers(self, threshold: float = OUTLIER_WEIGHT) -> pd.Series:
-        """The weights below `threshold`, lowest first, under their rows' labels."""
-        weights = self.weights
-        return weights[weights < numbers("threshold", threshold, sign="positive")].sort_values()
-
     def _error_quantiles(self, levels: Array) -> Array:
         return stdtrit(self.nu_draws, levels)
-
-    def plot_nu(self, *, truth: float | None = None, ax: Any = None) -> "Figure":
-        """The posterior of ν."""
-        from cultivars.plots.posteriors import nu
-
-        return nu(self.nu_draws, self.model.nu.support()[1], truth, ax)
-
-    def plot_weights(self, *, threshold: float = OUTLIER_WEIGHT, ax: Any = None) -> "Figure":
-        """The weights by observation or date, with the outliers named."""
-        from cultivars.plots.residuals import weights
-
-        return weights(self.weights, threshold, ax)
 
     def plot_weights_against_residuals(self, *, ax: Any = None) -> "Figure":
         """How the weight falls as the residual grows."""
@@ -87,7 +64,6 @@ class StudentTRegression(LinearModel[StudentTRegressionResult]):
     """
 
     result_type = StudentTRegressionResult
-    variables: ClassVar = {"beta": ("regressor",), "sigma2": (), "nu": ()}
 
     def __init__(
         self,
@@ -100,6 +76,10 @@ class StudentTRegression(LinearModel[StudentTRegressionResult]):
     ) -> None:
         self._nu = as_nu_prior(nu)
         super().__init__(y, X, prior=prior, names=names)
+
+    @property
+    def variables(self) -> Dims:
+        return super().variables | {"nu": ()}
 
     @property
     def nu(self) -> ContinuousNu | NuGrid:

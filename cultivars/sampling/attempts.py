@@ -13,6 +13,9 @@ from cultivars.sampling.result import Result
 LONGEST_STRETCH = {"gibbs": 256, "nuts": 16, "gibbs+nuts": 32}
 """How many times longer than the first attempt the last may be."""
 
+_MOST_NUMBERS = 4 * 10**9
+"""No attempt but the first draws more numbers than this, which takes some minutes."""
+
 _SCREENED = 8
 _ESS_PER_CHAIN = 400
 
@@ -30,7 +33,8 @@ def until_converged[R: Result](attempt: Callable[[Plan], R], plan: Plan, sampler
         slowest = report.slowest(_SCREENED) if len(report.names) > _SCREENED else report
         if slowest.converged and report.converged:
             return result
-        if stretch == longest:
+        longest = min(longest, _MOST_NUMBERS // (plan.n_chains * plan.n_draws * result.model.size))
+        if stretch >= longest:
             warn(_failure(report, plan.stretched(stretch)), ConvergenceWarning)
             return result
         # R-hat passes for all of many quantities only well above the least acceptable ESS.

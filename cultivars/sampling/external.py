@@ -35,8 +35,7 @@ def result_from_tree(model: Any, idata: Any, name: str | None, builds: tuple[Bui
     if name is not None:
         prefix = f"{name}::" if name else ""
     draws = draws_from_tree(idata, prefix)
-    for variable, dims in model.variables.items():
-        shape = tuple(len(model.coords[dim]) for dim in dims)
+    for variable, shape in model.shapes.items():
         if variable not in draws.values or draws.values[variable].shape[2:] != shape:
             raise DataError(
                 f"idata has no draws of {prefix + variable!r} with shape {shape}; it holds "

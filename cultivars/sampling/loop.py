@@ -1,6 +1,5 @@
 """Chains of a compiled sweep, each on a thread."""
 
-import math
 import os
 import threading
 import time
@@ -28,10 +27,8 @@ def run_chains(
     Each chain has its own generator, so the draws do not depend on the number of cores. Compiled
     code cannot be interrupted, so it returns about ten times a second to see whether to stop.
     """
-    size = sum(math.prod(shape) for shape in sweep.shapes.values())
-    require_memory(
-        plan.n_chains * len(plan.kept) * size, "The kept draws", "Lower n_draws or raise thin."
-    )
+    size = plan.n_chains * len(plan.kept) * sum(sweep.widths)
+    require_memory(size, "The kept draws", "Lower n_draws or raise thin.")
     out = sweep.allocate(plan.n_chains, len(plan.kept))
     rngs, stop = rng.spawn(plan.n_chains), threading.Event()
     states = [sweep.pack(start(own)) for own in rngs]

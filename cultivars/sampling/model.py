@@ -1,5 +1,6 @@
 """What every model does: fit, declare its graph, and read draws of that graph."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import partial
@@ -25,6 +26,8 @@ from cultivars.sampling.result import Result
 if TYPE_CHECKING:
     from cultivars.graph.declaration import Declaration
 
+type Dims = dict[str, tuple[str, ...]]
+
 SAMPLERS = ("auto", "nuts", "gibbs")
 
 
@@ -32,18 +35,25 @@ class Model[R: Result](Saveable, ABC):
     """A model with its data and prior. A subclass gives its graph, its sweep and its labels.
 
     Attributes:
-        variables: The parameters, each with its dimensions.
+        unjudged: The variables that `convergence()` and `summary()` leave out by default.
+        latent: The variables on which the pointwise log likelihood is conditional.
         observed_dims: The dimensions of the observed variable, `y`; the first runs over `index`.
         index: The labels of the rows that the likelihood scores.
         observed_names: The names of the series that it scores.
     """
 
     result_type: type[R]
-    variables: ClassVar[dict[str, tuple[str, ...]]]
+    unjudged: ClassVar[tuple[str, ...]] = ()
+    latent: ClassVar[tuple[str, ...]] = ()
     observed_dims: ClassVar[tuple[str, ...]]
     index: pd.Index
     observed_names: tuple[str, ...]
     _builds: tuple[Build, ...] = ()
+
+    @property
+    @abstractmethod
+    def variables(self) -> Dims:
+        """The parameters, each with its dimensions."""
 
     @abstractmethod
     def _labels(self) -> dict[str, Any]:
@@ -89,10 +99,26 @@ class Model[R: Result](Saveable, ABC):
         """Whether sampler="auto" means NUTS for the whole model."""
         return False
 
+    def _quickest_sampler(self) -> str:
+        """The sampler for fits that a tool makes by itself."""
+        return "auto" if self._has_symbolic_prior() else "gibbs"
+
     @property
     def coords(self) -> dict[str, Any]:
         """The labels of each dimension."""
         return {self.observed_dims[0]: as_coordinate(self.index), **self._labels()}
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of one draw of each parameter."""
+        sizes = {dim: len(labels) for dim, labels in self._labels().items()}
+        sizes[self.observed_dims[0]] = len(self.index)
+        return {name: tuple(sizes[dim] for dim in dims) for name, dims in self.variables.items()}
+
+    @property
+    def size(self) -> int:
+        """How many numbers one draw holds."""
+        return sum(map(math.prod, self.shapes.values()))
 
     @property
     def observed(self) -> Array:
@@ -104,11 +130,14 @@ class Model[R: Result](Saveable, ABC):
         self._require_room(n_draws)
         rng = generator(seed)
         with serial_blas:
-            if not self._has_symbolic_prior():
-                return self._draw_prior(n_draws, rng)
-            from cultivars.sampling.nuts import draw_forward
+            draw = self._draw_forward if self._has_symbolic_prior() else self._draw_prior
+            return draw(n_draws, rng)
 
-            return draw_forward(self._private_graph("nuts"), list(self.variables), n_draws, rng)
+    def _draw_forward(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        from cultivars.sampling.nuts import draw_forward
+
+        names = [name for name in self.variables if name != "missing"]  # data, with no prior
+        return draw_forward(self._private_graph("nuts"), names, n, rng)
 
     def prior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
         """(n_replications, rows, k) Data sets like `observed`, each from one prior draw."""

@@ -3,7 +3,7 @@
 import html
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -92,6 +92,8 @@ class Result:
 
         lazy = on_demand((self.n_chains, self._per_chain, self.nobs), self._log_likelihood_at)
         pointwise = dataset({"y": lazy}, {"y": self.model.observed_dims[:1]}, self._coords)
+        if self._values.keys() & self.model.latent:
+            pointwise.attrs["conditional_on_latent_paths"] = 1
         return xr.DataTree.from_dict(self._groups() | {"log_likelihood": pointwise})
 
     def _groups(self) -> "dict[str, xr.Dataset]":
@@ -99,7 +101,8 @@ class Result:
 
         iteration = (self.run.n_burn or 0) + self.run.thin * np.arange(self._per_chain)
         stats = self._draws.stats or {"iteration": np.tile(iteration, (self.n_chains, 1))}
-        observed, dims = {"y": self.model._data()["y_data"]}, {"y": self.model.observed_dims}
+        observed = {"y": self.observed.reshape(self.model._data()["y_data"].shape)}
+        dims = {"y": self.model.observed_dims}
         return {
             "posterior": dataset(self._values, self._dims, self._coords),
             "sample_stats": dataset(stats, {}, {}),
@@ -131,6 +134,16 @@ class Result:
         rng = generator(seed)
         return self.model._replicate(self._some(n_replications, rng), rng)
 
+    def _in_parts(self, length: int) -> Iterator[dict[str, Array]]:
+        """The model's own variables, `length` draws at a time."""
+        for first in range(0, self.n_kept, length):
+            yield {name: draws[first : first + length] for name, draws in self._parameters.items()}
+
+    def _over_draws(self, function: Callable[[dict[str, Array]], Array], width: int) -> Array:
+        """The posterior mean of `function(draws)`, which works on `width` numbers a draw."""
+        parts = self._in_parts(max(1, _CHUNK // width))
+        return np.asarray(sum(function(part).sum(axis=0) for part in parts)) / self.n_kept
+
     def _some(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         """`n` draws at random, which repeat only if there are too few."""
         self.model._require_room(n)
@@ -147,7 +160,7 @@ class Result:
     ) -> ConvergenceTest:
         """Judge the draws, pooled with those of `chains`: fits of the same model from other seeds.
 
-        `include` and `exclude` select variables by name.
+        `include` and `exclude` select variables by name. By default, local scales are left out.
         """
         if not chains and include is None and (exclude, rhat_tol, min_ess) == ((), 1.01, 100.0):
             return self._default_report
@@ -155,10 +168,11 @@ class Result:
 
     @cached_property
     def _default_report(self) -> ConvergenceTest:
-        return self._report((), list(self._values))
+        return self._report((), self._select(None, ()))
 
     def _select(self, include: Any, exclude: Any) -> list[str]:
-        include = list(self._values) if include is None else include
+        if include is None:
+            include = [name for name in self._values if name not in self.model.unjudged]
         include, exclude = ([x] if isinstance(x, str) else list(x) for x in (include, exclude))
         chosen = [name for name in include if name not in exclude]
         if (unknown := {*include, *exclude} - self._values.keys()) or not chosen:
@@ -213,7 +227,10 @@ class Result:
 
     def summary(self) -> pd.DataFrame:
         """Each parameter's mean, sd and quantiles and, unless the draws are exact, diagnostics."""
-        report = self._default_report
+        return self._summary(self._default_report)
+
+    @staticmethod
+    def _summary(report: ConvergenceTest) -> pd.DataFrame:
         columns = {"mean": report.mean, "sd": report.sd}
         columns |= zip(("q05", "q50", "q95"), report.quantiles((0.05, 0.5, 0.95)), strict=True)
         if not report.exact:

@@ -63,7 +63,15 @@ def regression_rows():
 
 
 def fit_speed(make, n_draws):
-    return ess_per_second(lambda seed: make().fit(n_draws, seed=seed), lambda fit: fit.idata)
+    """Over the static parameters."""
+
+    def static(fit):
+        left_out = [name for name in fit.model.unjudged if name in fit.model.variables]
+        return {
+            "posterior": fit.idata["posterior"].map_over_datasets(lambda d: d.drop_vars(left_out))
+        }
+
+    return ess_per_second(lambda seed: make().fit(n_draws, seed=seed), static)
 
 
 def conjugate_rows(folder, k):
@@ -84,9 +92,34 @@ def minnesota_rows(folder):
     prior = cv.IndependentNormalWishartPrior(persistence=0)
     for run, n_draws in (("10,000 iterations", 10_000), ("default fit", None)):
         speeds = fit_speed(lambda: cv.GibbsBVAR(data, order=LAGS, prior=prior), n_draws)
-        for kind, ours, stated in zip(("min", "median"), speeds, (208, 1320), strict=True):
-            work = f"Minnesota Gibbs, {run}, {kind}"
-            yield Row(work, ours, "ESS/s", "bayesianVARs", "minnesota", stated, 5)
+        yield from both_rows(f"Minnesota Gibbs, {run}", speeds, "bayesianVARs", (208, 1320), (5, 5))
+
+
+def hierarchical_rows(folder):
+    for k, lags, stated in ((7, 5, 114), (20, LAGS, 58)):
+        data = macro_data(folder, "us_levels.csv", k)
+        speed = fit_speed(lambda d=data, p=lags: cv.HierarchicalBVAR(d, order=p), 5000)[0]
+        yield Row(f"Hierarchical, k = {k}, min", speed, "ESS/s", "R BVAR", "", stated, 20)
+
+
+def shrinkage_rows(folder):
+    for name, prior, k, stated, target in [
+        ("Horseshoe", cv.HorseshoePrior(), 7, (33, 542), 10),
+        ("Horseshoe", cv.HorseshoePrior(), 20, (None, 39), 10),
+        ("Dirichlet-Laplace", cv.DirichletLaplacePrior(), 7, (1.8, 313), 5),
+        ("Normal-Gamma", cv.NormalGammaPrior(), 7, (23, 291), 5),
+        ("Spike and slab", cv.SpikeAndSlabPrior(), 7, (0.3, 1120), 5),
+    ]:
+        data = macro_data(folder, "us_growth.csv", k)
+        speeds = fit_speed(lambda d=data, p=prior: cv.GibbsBVAR(d, order=LAGS, prior=p), 10_000)
+        yield from both_rows(f"{name}, k = {k}", speeds, "bayesianVARs", stated, (target, target))
+
+
+def both_rows(work, speeds, peer, stated, targets):
+    """The minimum and the median, where the peer has a figure."""
+    for kind, ours, theirs, target in zip(("min", "median"), speeds, stated, targets, strict=True):
+        if theirs:
+            yield Row(f"{work}, {kind}", ours, "ESS/s", peer, "", theirs, target)
 
 
 def process_seconds(python, folder, script):
@@ -107,6 +140,8 @@ def all_rows(folder):
     ours = process_seconds(sys.executable, folder, OUR_FIRST)
     yield Row("New process to first forecast", ours, "s", "impulso", "process", 1.2, 1)
     yield from minnesota_rows(folder)
+    yield from hierarchical_rows(folder)
+    yield from shrinkage_rows(folder)
 
 
 def peer_figures(python, folder):

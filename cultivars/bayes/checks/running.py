@@ -67,14 +67,24 @@ def replication_check(
     statistics: Statistics = None,
     names: Sequence[str] | None = None,
 ) -> PredictiveCheck:
-    """The comparison alone, of `observed` (n, k) with `replicated` (R, n, k) made elsewhere."""
-    functions, table = chosen(statistics), as_table(observed, "y", names=names)
+    """The comparison alone, of `observed` (n, k) with `replicated` (R, n, k) made elsewhere.
+
+    Where `observed` is missing, the same cells of the replications are left out.
+    """
+    functions, table = chosen(statistics), as_table(observed, "y", names=names, missing=True)
     replications = _replications(replicated, table.values.shape)
+
+    present = ~np.isnan(table.values.T)
+    if (fewest := present.sum(axis=1).min()) < _LEAST_ROWS:
+        raise DataError(f"A check needs at least {_LEAST_ROWS} observations, not {fewest}.")
 
     def evaluate(samples: Array) -> Array:
         series = np.ascontiguousarray(samples.mT)
+        groups = (
+            [series] if present.all() else [series[:, [j]][..., p] for j, p in enumerate(present)]
+        )
         with np.errstate(all="ignore"):
-            return np.stack([function(series) for function in functions.values()], axis=1)
+            return np.stack([np.hstack([*map(f, groups)]) for f in functions.values()], axis=1)
 
     [seen] = evaluate(table.values[None])
     if np.isnan(seen).any():
@@ -148,6 +158,4 @@ def _replications(replicated: Any, shape: tuple[int, ...]) -> Array:
         raise SpecificationError(
             f"A check needs at least {LEAST_REPLICATIONS} replications, not {len(array)}."
         )
-    if shape[0] < _LEAST_ROWS:
-        raise DataError(f"A check needs at least {_LEAST_ROWS} observations, not {shape[0]}.")
     return array

@@ -76,7 +76,7 @@ def _difference(one: Table, other: Table) -> str:
         return f"one ends at {date_labels(ends[0])[0]} and the other at {date_labels(ends[1])[0]}"
     rows = min(len(one), len(other))
     aligned = other.values[-rows:, positions(other.names, one.names)]
-    if not np.allclose(one.values[-rows:], aligned, rtol=1e-10, atol=0):
+    if not np.allclose(one.values[-rows:], aligned, rtol=1e-10, atol=0, equal_nan=True):
         return f"the last {rows} rows of {quoted(one.names)} and of {quoted(other.names)} differ"
     return ""
 

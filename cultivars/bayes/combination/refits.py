@@ -9,7 +9,6 @@ import numpy as np
 from cultivars.arguments import count, generator
 from cultivars.bayes.combination.draws import child_seed
 from cultivars.bayes.priors.composition import parts_of
-from cultivars.data.table import Table
 from cultivars.exceptions import CultivarsError, SpecificationError
 from cultivars.forecast.backtest import Backtest
 from cultivars.forecast.outcomes import given
@@ -91,16 +90,10 @@ class _Refit:
 
     def __call__(self, window: Any) -> "_NextStep":
         cut = len(window) - self.n_common
-        arguments = self.model._arguments()
-        # A saved prior of the user's own class is frozen at the whole sample, so take the live one.
-        arguments |= {"y": arguments["y"].rows(slice(cut)), "prior": self.model.prior}
-        exog: Table | None = arguments.get("exog")
-        if exog is not None:
-            arguments["exog"] = exog.rows(slice(cut))
-        model = self.model._restore(arguments)
+        model, exog = self.model._on_rows(slice(cut)), self.model._data().get("exog")
         seed = np.random.default_rng([self.seed, len(window)])
-        fit = model.fit(self.n_draws, seed=seed, progress=False)
-        return _NextStep(fit, given(exog and exog.values[[cut]]))
+        fit = model.fit(self.n_draws, sampler=model._quickest_sampler(), seed=seed, progress=False)
+        return _NextStep(fit, given(None if exog is None else exog[[cut]]))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ def marginal_likelihood(
     """The log evidence of a result, or of the PyMC `model` whose draws the tree `result` holds.
 
     Args:
-        method: "analytic", "chib", "bridge" or "mhm". By default, the first that applies.
+        method: "analytic", "importance", "chib", "bridge" or "mhm". By default, the first that
+            applies.
         model: Any `pm.Model` with continuous variables and proper priors.
     """
     if model is not None:

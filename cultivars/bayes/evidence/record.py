@@ -33,7 +33,7 @@ class MarginalLikelihoodSelection:
     """log m(y), with its Monte Carlo standard error.
 
     Attributes:
-        method: "analytic", "chib", "bridge" or "mhm".
+        method: "analytic", "importance", "chib", "bridge" or "mhm".
         nobs: The number of rows scored; 0 if unknown.
         fingerprint: A digest of the data scored, if they are known.
         improper: Under the regressions' reference prior, a digest of the regressors. The value

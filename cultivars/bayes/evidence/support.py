@@ -11,7 +11,8 @@ from pytensor.graph.traversal import toposort
 
 from cultivars.bayes.evidence.estimators import Estimate, log_mean
 from cultivars.exceptions import SpecificationError, warn
-from cultivars.graph.distributions import GridRV, StartedRV
+from cultivars.graph.distributions import GridRV
+from cultivars.graph.wrappers import StartedRV
 from cultivars.protocols import Array, Tensor
 
 _IMPROPER = ("flat", "half_flat", "scale_free", "icar")

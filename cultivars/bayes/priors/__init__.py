@@ -8,16 +8,26 @@ from cultivars.bayes.priors.minnesota import (
 )
 from cultivars.bayes.priors.nu import ContinuousNu, NuGrid
 from cultivars.bayes.priors.regression import RegressionPrior
+from cultivars.bayes.priors.shrinkage import (
+    DirichletLaplacePrior,
+    HorseshoePrior,
+    NormalGammaPrior,
+    SpikeAndSlabPrior,
+)
 
 __all__ = [
     "ContinuousNu",
+    "DirichletLaplacePrior",
     "DummyInitialObservationPrior",
     "ExplicitPrior",
+    "HorseshoePrior",
     "IndependentNormalWishartPrior",
+    "NormalGammaPrior",
     "NormalInverseWishartPrior",
     "NuGrid",
     "Prior",
     "PriorSum",
     "RegressionPrior",
+    "SpikeAndSlabPrior",
     "SumOfCoefficientsPrior",
 ]

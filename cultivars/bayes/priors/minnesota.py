@@ -18,6 +18,17 @@ from cultivars.sampling.records import Record, by_name
 PERSISTENT_ABOVE = 0.8
 
 
+def persistence_mean(persistence: Any, context: PriorContext) -> Tensor:
+    """(m, k) B₀, with `persistence` on own first lags and zero elsewhere."""
+    series = tuple(context.series)
+    if isinstance(persistence, str) and persistence == "auto":
+        values = (context.autocorrelation > PERSISTENT_ABOVE).astype(float)
+    else:
+        stated = by_name("persistence", persistence, series)
+        values = numbers('persistence (if not "auto")', stated, len(series), variable="persistence")
+    return context.own * (context.lag == 1)[:, None] * values
+
+
 @dataclass(frozen=True)
 class _Minnesota(Record, Prior):
     tightness: Tensor = 0.2
@@ -27,15 +38,7 @@ class _Minnesota(Record, Prior):
     scales: Any = field(default=None, kw_only=True)
 
     def coefficient_mean(self, context: PriorContext) -> Tensor:
-        series = tuple(context.series)
-        if isinstance(self.persistence, str) and self.persistence == "auto":
-            persistence = (context.autocorrelation > PERSISTENT_ABOVE).astype(float)
-        else:
-            stated = by_name("persistence", self.persistence, series)
-            persistence = numbers(
-                'persistence (if not "auto")', stated, len(series), variable="persistence"
-            )
-        return context.own * (context.lag == 1)[:, None] * persistence
+        return persistence_mean(self.persistence, context)
 
     def _row_sd(self, context: PriorContext) -> Tensor:
         """(m,) Each regressor's prior sd in an equation whose errors have unit variance."""

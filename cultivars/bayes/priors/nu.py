@@ -1,7 +1,7 @@
 """Priors on ν, the degrees of freedom of Student-t errors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,10 @@ LARGEST_GRID = 10_000
 
 @dataclass(frozen=True)
 class ContinuousNu(Record):
-    """ν ~ Gamma(shape, rate) (Juárez and Steel 2010), cut below at `lower`: by default, at 1."""
+    """ν ~ Gamma(shape, rate) (Juárez and Steel 2010), cut below at `lower`: by default, at 1.
+
+    In a time-series model the default is 2, so that forecasts have a variance.
+    """
 
     shape: Tensor = 2.0
     rate: Tensor = 0.1
@@ -44,6 +47,14 @@ class ContinuousNu(Record):
 
         shape, rate, lower = self.terms().values()
         return gammainccinv(shape, (1 - rng.random(n)) * gammaincc(shape, rate * lower)) / rate
+
+    def log_density(self, nu: Array) -> Array:
+        """At values above `lower`."""
+        from scipy.special import gammaincc, gammaln
+
+        shape, rate, lower = self.terms().values()
+        constant = gammaln(shape) + np.log(gammaincc(shape, rate * lower) / rate)
+        return (shape - 1) * np.log(rate * nu) - rate * nu - constant
 
     def build(self, name: str = "nu", **kwargs: Any) -> Tensor:
         """Declare ν in the enclosing `pm.Model`, for a likelihood of your own."""
@@ -96,6 +107,11 @@ class NuGrid(Record):
         grid, weights = self.terms().values()
         return grid[rng.choice(len(grid), n, p=weights / weights.sum())]
 
+    def log_density(self, nu: Array) -> Array:
+        """The log probability of values on the grid."""
+        grid, weights = self.terms().values()
+        return np.log(np.equal.outer(nu, grid) @ weights / weights.sum())
+
     def build(self, name: str = "nu", **kwargs: Any) -> Tensor:
         """Declare ν in the enclosing `pm.Model`, for a likelihood of your own.
 
@@ -111,10 +127,11 @@ class NuGrid(Record):
         return f"{values[0]:g}" if len(values) == 1 else f"grid({values.min():g}..{values.max():g})"
 
 
-def as_nu_prior(nu: Any) -> ContinuousNu | NuGrid:
+def as_nu_prior(nu: Any, *, time_series: bool = False) -> ContinuousNu | NuGrid:
     """The prior that a model's `nu` argument stands for. A fixed ν is a grid of one value."""
-    if nu is None:
-        return ContinuousNu()
+    nu = ContinuousNu() if nu is None else nu
+    if time_series and isinstance(nu, ContinuousNu) and nu.lower is None:
+        return replace(nu, lower=2.0)
     if isinstance(nu, ContinuousNu | NuGrid):
         return nu
     if isinstance(nu, bool) or not isinstance(nu, int | float | np.integer | np.floating):

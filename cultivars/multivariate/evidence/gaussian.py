@@ -4,12 +4,10 @@ With dummy rows, the evidence is log p(data, dummies) - log p(dummies).
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag, cholesky, solve_triangular
-from scipy.special import digamma, multigammaln
 
 from cultivars.bayes.evidence.estimators import (
     LEAST_DRAWS,
@@ -19,12 +17,16 @@ from cultivars.bayes.evidence.estimators import (
     log_mean_unbounded,
     require_enough,
 )
-from cultivars.bayes.evidence.fits import Route, fit_evidence
-from cultivars.bayes.evidence.record import MarginalLikelihoodSelection
+from cultivars.bayes.evidence.fits import Route
 from cultivars.kernels.linalg import triangular_factor
-from cultivars.kernels.variates import draw_inverse_wishart_root
+from cultivars.multivariate.evidence.densities import (
+    draw_inverse_wishart,
+    fit_inverse_wishart,
+    log_inverse_wishart,
+    log_normal,
+)
 from cultivars.multivariate.posterior import conjugate_prior, prior_df
-from cultivars.protocols import Array, Seed
+from cultivars.protocols import Array
 
 type Joint = Callable[[Array], Array]
 """log p(rows, Σ) at each of (n, k, k) matrices."""
@@ -33,39 +35,11 @@ _BRIDGE_DRAWS, _COSTLY_BRIDGE_DRAWS = 1000, 200
 _COSTLY_COEFFICIENTS = 600
 
 
-def var_evidence(result: Any, method: str | None, seed: Seed) -> MarginalLikelihoodSelection:
-    source = f"{type(result.model).__name__}({result.order}), {result.prior_label}"
-    return fit_evidence(result, method, seed, _routes, source)
-
-
-def _routes(model: Any) -> dict[str, Route]:
-    simulated: dict[str, Route] = {"bridge": _bridge, "mhm": _harmonic_mean}
-    if model.terms.conjugate:
-        return {"analytic": lambda *_: Estimate(model.log_marginal_likelihood()), **simulated}
-    return {
-        name: partial(_less_dummies, route) for name, route in ({"chib": _chib} | simulated).items()
-    }
-
-
 def _rows(model: Any) -> Array:
     """The centred [X, Y] of the dummy rows, then of the data."""
     design, terms = model.design, model.terms
     return design.centring.rows(
         np.vstack([terms.dummy_x, design.x]), np.vstack([terms.dummy_y, design.y])
-    )
-
-
-def _log_normal(sigmas: Array, squares: Array, n: float) -> Array:
-    """The log density of n independent N(0, Σ) rows whose cross-products are `squares`."""
-    trace = np.einsum("...ij,...ji", np.linalg.inv(sigmas), squares)
-    return -(n * np.linalg.slogdet(2 * np.pi * sigmas)[1] + trace) / 2
-
-
-def _log_inverse_wishart(sigmas: Array, scale: Array, df: float) -> Array:
-    k = sigmas.shape[-1]
-    constant = df / 2 * np.linalg.slogdet(scale / 2)[1] - multigammaln(df / 2, k)
-    return (
-        constant + _log_normal(sigmas, scale, df + k + 1) + (df + k + 1) * k / 2 * np.log(2 * np.pi)
     )
 
 
@@ -85,8 +59,8 @@ def _independent_joint(terms: Any, rows: Array) -> Joint:
         return -(z @ z + r * k * np.log(2 * np.pi)) / 2 - np.log(np.diag(root)).sum()
 
     def joint(sigmas: Array) -> Array:
-        prior = _log_inverse_wishart(sigmas, np.diag(terms.scales**2), prior_df(k))
-        return prior + _log_normal(sigmas, rest.T @ rest, len(rows) - r) + [*map(explained, sigmas)]
+        prior = log_inverse_wishart(sigmas, np.diag(terms.scales**2), prior_df(k))
+        return prior + log_normal(sigmas, rest.T @ rest, len(rows) - r) + [*map(explained, sigmas)]
 
     return joint
 
@@ -99,13 +73,13 @@ def _joint(model: Any) -> Joint:
     before, after = (belief.scale_root.T @ belief.scale_root for belief in (prior, posterior))
     learned = np.log(np.diag(posterior.precision_root) / np.diag(prior.precision_root)).sum()
     return lambda sigmas: (
-        _log_inverse_wishart(sigmas, before, prior.df)
-        + _log_normal(sigmas, after - before, n)
+        log_inverse_wishart(sigmas, before, prior.df)
+        + log_normal(sigmas, after - before, n)
         - len(before) * learned
     )
 
 
-def _chib(result: Any, rng: np.random.Generator) -> Estimate:
+def chib(result: Any, rng: np.random.Generator) -> Estimate:
     """m = p(rows, Σ*) / p(Σ* | rows), the last as the mean of p(Σ* | B, rows) (Chib 1995)."""
     model, rows = result.model, _rows(result.model)
     (m, k), factor = model.terms.mean.shape, triangular_factor(rows)
@@ -115,12 +89,12 @@ def _chib(result: Any, rng: np.random.Generator) -> Estimate:
     for beta in np.array_split(result.beta_draws, result.n_kept // 100 + 1):
         errors = factor[:, m:] - x @ (beta - offset)
         scales = np.diag(model.terms.scales**2) + errors.mT @ errors
-        ordinates.append(_log_inverse_wishart(chosen, scales, prior_df(k) + len(rows)))
+        ordinates.append(log_inverse_wishart(chosen, scales, prior_df(k) + len(rows)))
     ordinate = log_mean_unbounded(np.concatenate(ordinates).reshape(result.n_chains, -1))
     return Estimate(float(_joint(model)(chosen[None])[0])).minus(ordinate)
 
 
-def _bridge(result: Any, rng: np.random.Generator) -> Estimate:
+def bridge(result: Any, rng: np.random.Generator) -> Estimate:
     sigmas = result.sigma_draws.reshape(result.n_chains, -1, *result.sigma_draws.shape[1:])
     costly = not result.model.terms.conjugate and result.beta_draws[0].size > _COSTLY_COEFFICIENTS
     size = _COSTLY_BRIDGE_DRAWS if costly else _BRIDGE_DRAWS
@@ -131,28 +105,19 @@ def _bridge_over_sigma(
     sigmas: Array, joint: Joint, size: int, rng: np.random.Generator
 ) -> Estimate:
     """Bridge to the inverse Wishart fitted to half of each chain, with `size` draws a side."""
-    from scipy.optimize import brentq
-
     n_chains, n, k, _ = sigmas.shape
     require_enough(n // 2)
-    precisions = np.linalg.inv(sigmas[:, : n // 2]).reshape(-1, k, k)
-    mean = precisions.mean(axis=0)
-    gap = np.linalg.slogdet(precisions)[1].mean() - np.linalg.slogdet(mean)[1]
-    df = brentq(
-        lambda v: np.sum(digamma((v - np.arange(k)) / 2) - np.log(v / 2)) - gap, k - 0.99, 1e10
-    )
-    scale = df * np.linalg.inv(mean)
+    scale, df = fit_inverse_wishart(sigmas[:, : n // 2].reshape(-1, k, k))
 
     def log_ratio(points: Array) -> Array:
-        return joint(points) - _log_inverse_wishart(points, scale, df)
+        return joint(points) - log_inverse_wishart(points, scale, df)
 
     scored = sigmas[:, n // 2 :: max(1, n // 2 // max(size // n_chains, LEAST_DRAWS))]
-    root = np.linalg.cholesky(scale)
-    roots = np.array([draw_inverse_wishart_root(rng, root, df) for _ in range(size)])
-    return bridge_ratios(np.array([*map(log_ratio, scored)]), log_ratio(roots @ roots.mT))
+    proposed = draw_inverse_wishart(scale, df, size, rng)
+    return bridge_ratios(np.array([*map(log_ratio, scored)]), log_ratio(proposed))
 
 
-def _harmonic_mean(result: Any, rng: np.random.Generator) -> Estimate:
+def harmonic_mean(result: Any, rng: np.random.Generator) -> Estimate:
     """In the Cholesky factor of Σ, with logs on its diagonal."""
     k, joint = len(result.names), _joint(result.model)
     i, j = np.tril_indices(k)
@@ -168,7 +133,7 @@ def _harmonic_mean(result: Any, rng: np.random.Generator) -> Estimate:
     return from_kernel("mhm", draws.reshape(result.n_chains, -1, len(i)), kernel, rng)
 
 
-def _less_dummies(route: Route, result: Any, rng: np.random.Generator) -> Estimate:
+def less_dummies(route: Route, result: Any, rng: np.random.Generator) -> Estimate:
     """p(dummies) is bridged from draws of the prior, which is the posterior after those rows."""
     model, estimate = result.model, route(result, rng)
     if not model.n_dummy:
