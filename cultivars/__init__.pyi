@@ -4,6 +4,7 @@ from . import forecast as forecast
 from . import multivariate as multivariate
 from . import protocols as protocols
 from . import regression as regression
+from . import univariate as univariate
 from .bayes.chains import convergence as convergence
 from .bayes.chains import ess_bulk as ess_bulk
 from .bayes.chains import ess_tail as ess_tail
@@ -24,6 +25,7 @@ from .bayes.evidence import marginal_likelihood as marginal_likelihood
 from .bayes.evidence import modified_harmonic_mean as modified_harmonic_mean
 from .bayes.priors import ContinuousNu as ContinuousNu
 from .bayes.priors import DirichletLaplacePrior as DirichletLaplacePrior
+from .bayes.priors import DriftPrior as DriftPrior
 from .bayes.priors import DummyInitialObservationPrior as DummyInitialObservationPrior
 from .bayes.priors import ExplicitPrior as ExplicitPrior
 from .bayes.priors import HorseshoePrior as HorseshoePrior
@@ -51,6 +53,8 @@ from .forecast import fan_chart as fan_chart
 from .forecast import score_table as score_table
 from .graph.distributions import InverseWishart as InverseWishart
 from .graph.step import Gibbs as Gibbs
+from .multivariate.factor import FactorSV as FactorSV
+from .multivariate.factor import FactorSVResult as FactorSVResult
 from .multivariate.large_dim.bayesian import BVAR as BVAR
 from .multivariate.large_dim.bayesian import BVARResult as BVARResult
 from .multivariate.large_dim.gibbs import GibbsBVAR as GibbsBVAR
@@ -59,8 +63,14 @@ from .multivariate.large_dim.hierarchical import HierarchicalBVAR as Hierarchica
 from .multivariate.large_dim.hierarchical import HierarchicalBVARResult as HierarchicalBVARResult
 from .multivariate.large_dim.student import StudentBVAR as StudentBVAR
 from .multivariate.large_dim.student import StudentBVARResult as StudentBVARResult
+from .multivariate.large_dim.volatility import BVARSV as BVARSV
+from .multivariate.large_dim.volatility import BVARSVResult as BVARSVResult
 from .multivariate.selection import evidence_table as evidence_table
 from .multivariate.selection import lag_table as lag_table
+from .multivariate.tvp.models import TVPVAR as TVPVAR
+from .multivariate.tvp.models import TVPVARSV as TVPVARSV
+from .multivariate.tvp.result import TVPVARResult as TVPVARResult
+from .multivariate.tvp.result import TVPVARSVResult as TVPVARSVResult
 from .protocols import PriorContext as PriorContext
 from .regression import NormalRegression as NormalRegression
 from .regression import NormalRegressionResult as NormalRegressionResult
@@ -71,6 +81,10 @@ from .regression import plot_weight_heatmap as plot_weight_heatmap
 from .sampling.comparison import compare_samplers as compare_samplers
 from .sampling.convergence import ConvergenceTest as ConvergenceTest
 from .sampling.storage import load as load
+from .univariate.sv import SV as SV
+from .univariate.sv import SVPosterior as SVPosterior
+from .univariate.ucsv import UCSV as UCSV
+from .univariate.ucsv import UCSVPosterior as UCSVPosterior
 
 __version__: str
 __all__: list[str]

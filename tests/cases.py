@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from drift_worlds import DriftWorld
 from samples import correlated_series, quarterly
 from var_worlds import VARWorld
+from volatility_worlds import FactorWorld, SVWorld, UCSVWorld, VolatileVARWorld
 
 import cultivars as cv
+from cultivars.data.table import as_frame
 
 
 @dataclass(frozen=True)
@@ -19,13 +22,22 @@ class Case:
         make: `(frame, order) -> model`. A regression explains the first column by the others.
         world: The model under a fully stated prior, for the joint-distribution test.
         planted_bug: Breaks the sweep's arrays in a way that test must catch.
+        family: "var" has constant coefficients; "one" takes the first column only.
+        paths: Whether it has latent paths. Its world then states the whole density too.
+        key: A variable that every fit has.
     """
 
     name: str
     make: Callable
     world: object = None
     planted_bug: Callable | None = None
-    time_series: bool = True
+    family: str = "var"
+    paths: bool = False
+    key: str = "beta"
+
+    @property
+    def time_series(self):
+        return self.family != "regression"
 
 
 class RegressionWorld:
@@ -62,22 +74,23 @@ def _var(model, prior=None, **options):
     return lambda frame, order: model(frame, order=order, prior=prior, **options)
 
 
+def _one(model, **options):
+    def make(data, order):
+        frame = as_frame(data, "y")
+        return model(frame.iloc[:, 0], **options)
+
+    return make
+
+
 def _ragged(make):
     """With a late start, an interior gap and a ragged last row."""
 
-    def with_gaps(frame, order):
-        absent = np.zeros(np.shape(frame), dtype=bool)
-        numeric = getattr(frame, "columns", [None])[0] != "date"
-        absent[:3, -1] = absent[40:42, int(not numeric)] = absent[-1, -1] = True
-        return make(_masked(frame, absent), order)
+    def with_gaps(data, order):
+        frame = as_frame(data, "y").copy()
+        frame.iloc[:3, -1] = frame.iloc[40:42, 0] = frame.iloc[-1, -1] = np.nan
+        return make(frame, order)
 
     return with_gaps
-
-
-def _masked(data, absent):
-    if hasattr(data, "to_pandas"):
-        data = data.to_pandas()
-    return data.mask(absent) if hasattr(data, "mask") else np.where(absent, np.nan, data)
 
 
 def _replaced(path, change):
@@ -164,31 +177,73 @@ CASES = [
         _var(cv.GibbsBVAR, cv.SpikeAndSlabPrior(spike=0.08)),
         VARWorld(cv.GibbsBVAR, "spike and slab"),
     ),
-    Case("normal", _regression(cv.NormalRegression), time_series=False),
+    Case("normal", _regression(cv.NormalRegression), family="regression"),
     Case(
         "normal, proper prior",
         _regression(cv.NormalRegression, prior=cv.RegressionPrior()),
         RegressionWorld(),
-        time_series=False,
+        family="regression",
     ),
     Case(
         "t, continuous nu",
         _regression(cv.StudentTRegression),
         RegressionWorld(cv.ContinuousNu(2, 0.4), _cut_gamma),
         planted_bug=_missing_jacobian,
-        time_series=False,
+        family="regression",
     ),
     Case(
         "t, grid nu, proper prior",
         _regression(cv.StudentTRegression, nu=_GRID, prior=cv.RegressionPrior()),
         RegressionWorld(_GRID, lambda rng: rng.choice([1.5, 3, 10], p=[3 / 6, 2 / 6, 1 / 6])),
-        time_series=False,
+        family="regression",
     ),
     Case(
         "t, fixed nu",
         _regression(cv.StudentTRegression, nu=4),
         RegressionWorld(4, lambda rng: 4.0),
-        time_series=False,
+        family="regression",
+    ),
+]
+_NU = cv.ContinuousNu(2, 0.7)
+_ONE = {"family": "one", "paths": True, "key": "h"}
+CASES += [
+    Case("SV", _one(cv.SV), SVWorld(), **_ONE),
+    Case(
+        "SV, t, leverage",
+        _one(cv.SV, errors="t", leverage=True),
+        SVWorld(60, _NU, leverage=True),
+        **_ONE,
+    ),
+    Case("UCSV", _one(cv.UCSV), UCSVWorld(estimated=False), **_ONE),
+    Case("UCSV, estimated", _one(cv.UCSV, vol_of_vol="estimated"), UCSVWorld(True), **_ONE),
+    Case("BVARSV", _var(cv.BVARSV), VolatileVARWorld("independent"), paths=True),
+    Case(
+        "BVARSV, t, horseshoe, gaps",
+        _ragged(_var(cv.BVARSV, cv.HorseshoePrior(), errors="t")),
+        VolatileVARWorld("horseshoe", _NU, gaps=True),
+        paths=True,
+    ),
+    Case(
+        "FactorSV",
+        lambda frame, order: cv.FactorSV(frame, n_factors=1),
+        FactorWorld(),
+        family="factor",
+        paths=True,
+        key="h",
+    ),
+    Case(
+        "TVPVAR, learned",
+        lambda frame, order: cv.TVPVAR(frame, order=order, drift="learned"),
+        DriftWorld(2, volatile=False, learned=True),
+        family="drifting",
+        paths=True,
+    ),
+    Case(
+        "TVPVARSV",
+        lambda frame, order: cv.TVPVARSV(frame, order=order),
+        DriftWorld(3, volatile=True),
+        family="drifting",
+        paths=True,
     ),
 ]
 
@@ -200,3 +255,12 @@ def over_cases(wanted=lambda case: True):
 
 def example(case, k=2, order=2, rows=80):
     return case.make(quarterly(correlated_series(k, rows)), order)
+
+
+def joint_draw(world, rng):
+    """Wild or blank data are drawn again: a rule on the data alone changes no posterior."""
+    while True:
+        theta = world.draw_prior(rng)
+        y = world.simulate(rng, theta)
+        if np.nanmax(np.abs(y)) < 1e4 and np.all(np.sum(y != 0, axis=0) > 3):
+            return theta, y

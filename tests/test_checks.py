@@ -1,7 +1,7 @@
 import closed_forms as exact
 import numpy as np
 import pytest
-from cases import DUMMIES, over_cases
+from cases import DUMMIES, joint_draw, over_cases
 from montecarlo import FALSE_ALARM, assert_mean, critical_z
 from samples import contaminated, correlated_series, running_example, simulate_var
 from scipy import stats
@@ -113,9 +113,11 @@ def test_replications_that_overflow_are_counted_and_reported():
 @over_cases(lambda case: case.world)
 def test_prior_replications_follow_the_stated_world(case):
     world, rng = case.world, np.random.default_rng(0)
-    samples = np.array([world.simulate(rng, world.draw_prior(rng)) for _ in range(4000)])
-    ours = world.model(samples[0]).prior_replications(4000, seed=1)
-    expected = samples[:, -6:].reshape(ours.shape)
+    model = world.model(joint_draw(world, rng)[1])
+    samples = [world.simulate(rng, world.draw_prior(rng)) for _ in range(4000)]
+    ours = model.prior_replications(4000, seed=1)
+    expected = np.reshape([y[-len(model.index) :] for y in samples], (-1, *ours.shape[1:]))
+    ours = np.where(np.abs(ours) < getattr(world, "bound", 0), 0, ours)
     known = ~np.isnan(expected[0])
     pvalues = stats.ks_2samp(ours[:, known], expected[:, known]).pvalue
     assert pvalues.min() > FALSE_ALARM / pvalues.size

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 import pytest
 import var_blocks
-from cases import example, over_cases
+from cases import example, joint_draw, over_cases
 from montecarlo import assert_constant, assert_same_moments, chains
 from pymc.model.transform import remove_value_transforms
 from scipy import integrate, stats
@@ -81,7 +81,7 @@ def check_coefficient_block(model, arrays, density, points):
     assert_constant(differences)
 
 
-@over_cases()
+@over_cases(lambda case: not case.paths)
 def test_each_block_differs_from_the_graph_by_a_constant(case):
     model = example(case)
     arrays, density, points = model._sweep().arrays, graph_density(model), random_points(model)
@@ -100,6 +100,50 @@ def test_each_block_differs_from_the_graph_by_a_constant(case):
             var_blocks.check_equation_chain(model, arrays, density, points)
         case _:
             pytest.fail(f"No density is known for {type(arrays).__name__}.")
+
+
+@over_cases(lambda case: case.paths)
+def test_the_graph_is_the_density_that_the_sweep_keeps(case):
+    """The joint-distribution test shows that the sweep keeps its world's density."""
+    world, rng = case.world, np.random.default_rng(0)
+    y = next(y for _, y in iter(lambda: joint_draw(world, rng), None) if rounds(world, y))
+    model = world.model(y)
+    density, points = graph_density(model), random_points(model, 3)
+    if case.family == "var":
+        prior = model._sweep().arrays.prior
+        points = var_blocks.varying(
+            points, *model.variables.keys() - {"local_scale", "global_scale"}
+        )
+        rest = [var_blocks.log_coefficient_prior(model, prior, point) for point in points]
+        assert_constant(np.subtract([density(p) - world.log_density(p, y) for p in points], rest))
+    else:
+        assert [*map(density, points)] == pytest.approx([world.log_density(p, y) for p in points])
+
+
+def rounds(world, y):
+    return not hasattr(world, "bound") or (y == 0).any()
+
+
+@over_cases(lambda case: case.paths)
+def test_each_transform_has_its_jacobian(case):
+    """By finite differences, over the free elements of each variable."""
+    model = case.world.model(joint_draw(case.world, np.random.default_rng(0))[1])
+    graph, rng = model.build(sampler="nuts"), np.random.default_rng(1)
+    start = graph.initial_point()
+    point = {name: value + 0.1 * rng.standard_normal(value.shape) for name, value in start.items()}
+    outputs = [
+        *graph.replace_rvs_by_values(graph.free_RVs),
+        graph.logp() - graph.logp(jacobian=False),
+    ]
+    function = graph.compile_fn(outputs, inputs=graph.value_vars, **SLOW_BUT_READY)
+    at, slopes = np.concatenate([*map(np.ravel, function(point)[:-1])]), []
+    for name, value in point.items():
+        for step in 1e-7 * np.eye(value.size):
+            moved = function(point | {name: value + step.reshape(value.shape)})[:-1]
+            slopes.append((np.concatenate([*map(np.ravel, moved)]) - at) / 1e-7)
+    free = np.unique(np.round(slopes, 12), axis=1)  # a symmetric matrix counts once
+    free = free[:, free.any(axis=0)]
+    assert np.linalg.slogdet(free)[1] == pytest.approx(function(point)[-1], abs=1e-3)
 
 
 @over_cases(lambda case: case.name.startswith("conjugate"))
@@ -134,9 +178,9 @@ def test_the_pointwise_log_likelihood_is_that_of_the_graph(case):
     np.testing.assert_allclose(idata["log_likelihood"]["y"], expected["y"], rtol=1e-9)
 
 
-@over_cases()
+@over_cases(lambda case: not case.paths or case.family == "one")
 def test_gibbs_agrees_with_nuts(case):
-    model = example(case)
+    model = example(case, rows=30 if case.paths else 80)
     nuts = model.fit(2500, n_burn=500, n_chains=2, sampler="nuts", seed=0)
     gibbs = model.fit(20_000, thin=2, n_chains=2, sampler="gibbs", seed=0)
     assert "nuts" in nuts.run.sampler

@@ -7,9 +7,11 @@ prior by a two-sample Kolmogorov-Smirnov test, which sees a wrong location, scal
 from dataclasses import replace
 
 import numpy as np
-from cases import over_cases
+from cases import example, joint_draw, over_cases
+from drift_worlds import DriftWorld
 from montecarlo import FALSE_ALARM
 from scipy import stats
+from stale import stale_indicators
 
 REPLICATIONS, REFERENCE, SWEEPS = 2500, 10_000, 10
 
@@ -18,18 +20,11 @@ def statistics(world, theta, y):
     """The parameters, and functions that tie them to the data."""
     errors = world.standardised_errors(theta, y)
     tied = [*errors.mean(axis=0), np.sum(errors**2), np.abs(errors).max(), errors.prod(1).sum()]
-    return np.concatenate([*(np.ravel(theta[name]) for name in sorted(theta)), tied])
+    names = sorted(theta.keys() - {"unrounded"})  # whose number varies; the errors include them
+    return np.concatenate([*(np.ravel(theta[name]) for name in names), tied])
 
 
-def joint_draw(world, rng):
-    """Wild data are drawn again. A rule on the data alone leaves each posterior as it is."""
-    while True:
-        theta = world.draw_prior(rng)
-        if np.nanmax(np.abs(y := world.simulate(rng, theta))) < 1e4:
-            return theta, y
-
-
-def run(world, bug=None):
+def run(world, plant=None):
     """The smallest p-value, corrected for the number of statistics; the share that moved."""
     rng = np.random.default_rng(0)
     reference = np.array([statistics(world, *joint_draw(world, rng)) for _ in range(REFERENCE)])
@@ -37,7 +32,7 @@ def run(world, bug=None):
     for _ in range(REPLICATIONS):
         theta, y = first, _ = joint_draw(world, rng)
         sweep = world.model(y)._sweep()
-        sweep = replace(sweep, arrays=bug(sweep.arrays)) if bug else sweep
+        sweep = plant(sweep) if plant else sweep
         theta = sweep.step(rng, theta, SWEEPS)
         swept.append(statistics(world, theta, y))
         moved.append(swept[-1] != statistics(world, first, y))
@@ -55,4 +50,18 @@ def test_the_sweep_keeps_the_joint_distribution(case):
 
 @over_cases(lambda case: case.planted_bug)
 def test_a_planted_bug_is_caught(case):
-    assert run(case.world, case.planted_bug)[0] < FALSE_ALARM
+    def plant(sweep):
+        return replace(sweep, arrays=case.planted_bug(sweep.arrays))
+
+    assert run(case.world, plant)[0] < FALSE_ALARM
+
+
+@over_cases(lambda case: case.name in ("SV", "UCSV", "BVARSV", "FactorSV", "TVPVARSV"))
+def test_stale_indicators_are_caught(case):
+    example(case).fit(2, seed=0)  # compiles the sweep before any of it is replaced
+    with stale_indicators() as plant:
+        assert run(case.world, plant)[0] < FALSE_ALARM
+
+
+def test_learned_amounts_of_drift_keep_it_too():
+    assert run(DriftWorld(2, volatile=True, learned=True))[0] > FALSE_ALARM

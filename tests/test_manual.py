@@ -19,6 +19,7 @@ FINDINGS = {
     "student_t_regression": "13 of 14 series favour Student-t errors",
     "nuts_against_gibbs": "gibbs Converged",
     "extending_in_pymc": "HandoverWarning",
+    "volatility_and_drift": "The better model is BVARSV",
     "bayesian_workflow": "kurtosis[inflation]",
 }
 

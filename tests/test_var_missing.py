@@ -53,7 +53,7 @@ def test_at_fixed_parameters_the_gaps_follow_the_kalman_smoother():
     given = completed(rows.values, rows.gaps, start), to_shocks, np.ones((len(rows.values), 3))
 
     band, shift = conditional_of_gaps(rows.gaps, *given, start)
-    lower = sum(np.diag(band[back:, -1 - back], -back) for back in range(band.shape[1]))
+    lower = sum(np.diag(band[: len(band) - back, back], -back) for back in range(band.shape[1]))
     covariance = np.linalg.inv(lower + np.tril(lower, -1).T)
     np.testing.assert_allclose(start + covariance @ shift, mean, rtol=1e-8)
     np.testing.assert_allclose(np.diag(covariance), variance, rtol=1e-7)

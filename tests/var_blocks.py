@@ -67,7 +67,7 @@ def check_tails(model, arrays, density, point, prior_rows):
 def check_gaps(where, values, to_shocks, precisions, density, points):
     start = points[0]["missing"].copy()
     band, shift = gaps.conditional_of_gaps(where, values, to_shocks, precisions, start)
-    lower = sum(np.diag(band[back:, -1 - back], -back) for back in range(band.shape[1]))
+    lower = sum(np.diag(band[: len(band) - back, back], -back) for back in range(band.shape[1]))
     precision, differences = lower + np.tril(lower, -1).T, []
     for point in varying(points, "missing"):
         change = point["missing"] - start

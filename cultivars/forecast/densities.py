@@ -16,7 +16,7 @@ def normal_log_densities(errors: Array, root: Array) -> tuple[Array, Array]:
     """Of `errors` (..., k) under N(0, L L'), with L the lower-triangular `root` (..., k, k)."""
     scales, distance, log_det = _standardised(errors, root)
     each = -0.5 * (errors / scales) ** 2 - np.log(scales) - _LOG_ROOT_2PI
-    return each, -0.5 * distance - log_det - errors.shape[-1] * _LOG_ROOT_2PI
+    return each, unit_log_density(distance, log_det, errors.shape[-1])
 
 
 def student_log_densities(errors: Array, root: Array, nu: Any) -> tuple[Array, Array]:
@@ -30,6 +30,21 @@ def student_log_density(distance: Array, log_det: Array, k: int, nu: Any) -> Arr
     """Of k errors, from |L⁻¹ errors|² and log |det L|."""
     constant = gammaln((nu + k) / 2) - gammaln(nu / 2) - k / 2 * np.log(nu * np.pi)
     return constant - log_det - (nu + k) / 2 * np.log1p(distance / nu)
+
+
+def unit_log_density(distance: Array, log_det: Array, k: int, nu: Array | None = None) -> Array:
+    """Of k errors (draws, dates) with covariance L L': normal, or t with `nu` (draws,)."""
+    if nu is None:
+        return -0.5 * distance - log_det - k * _LOG_ROOT_2PI
+    shrink = 1 - 2 / nu[:, None]
+    return student_log_density(distance / shrink, log_det + k / 2 * np.log(shrink), k, nu[:, None])
+
+
+def unit_shocks(nu: Array | None, shape: tuple[int, int], rng: np.random.Generator) -> Array:
+    """(draws, dates) Shocks of unit variance: normal, or t with `nu` (draws,)."""
+    if nu is None:
+        return rng.standard_normal(shape)
+    return rng.standard_t(nu[:, None], shape) * np.sqrt(1 - 2 / nu[:, None])
 
 
 def fitted_log_densities(paths: Array, realized: Array) -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TABLE_QUANTILES = (0.05, 0.16, 0.5, 0.84, 0.95)
+MOST_STEPS = 10_000
 BANDS = (0.68, 0.9)
 
 

@@ -43,6 +43,19 @@ class Block:
             variable.tag.gibbs_blocks = (*claims_on(variable), self)
 
 
+def grouped(**groups: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Inputs that reach `prepare` as one mapping for each of `groups`."""
+    return {f"{name}.{key}": v for name, group in groups.items() for key, v in group.items()}
+
+
+def _regrouped(names: Sequence[str], values: Sequence[Array]) -> dict[str, Any]:
+    inputs: dict[str, Any] = {}
+    for name, value in zip(names, values, strict=True):
+        group, _, key = name.rpartition(".")
+        (inputs.setdefault(group, {}) if group else inputs)[key] = value
+    return inputs
+
+
 def claims_on(variable: Tensor) -> tuple[Block, ...]:
     """The blocks that draw `variable`. A copy of a model may have been rewired, so it has none."""
     blocks = getattr(variable.tag, "gibbs_blocks", ())
@@ -86,7 +99,7 @@ class BlockUpdate:
         values = self._read(point)
         state, inputs = values[: len(self._state)], values[len(self._state) :]
         if self._last is None or not all(map(np.array_equal, inputs, self._last[0])):
-            self._last = inputs, self._prepare(**dict(zip(self._inputs, inputs, strict=True)))
+            self._last = inputs, self._prepare(**_regrouped(self._inputs, inputs))
         drawn = self._last[1].step(rng, dict(zip(self._state, state, strict=True)))
         stored = self._write(point, *(drawn[name].astype(t) for name, t in self._types.items()))
         return dict(zip(self._targets, stored, strict=True))

@@ -70,6 +70,14 @@ class Declaration:
         self._n_shared += 1
         return pytensor.shared(array, name=f"number {self._n_shared}", shape=array.shape)
 
+    def group(self, values: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """`numbers`, for each of `values`."""
+        return {name: self.numbers(value) for name, value in values.items()}
+
+    def observe(self, rows: Tensor, data: Tensor) -> Tensor:
+        """`y`, from its distribution (time, series)."""
+        return self.model.register_rv(rows, "y", observed=data, dims=self.dims("time", "series"))
+
     def variable(
         self, name: str, dist: Tensor, transform: Any, rough: Sequence[Any], *dims: str
     ) -> Tensor:

@@ -122,32 +122,6 @@ class Grid(Discrete):
         )
 
 
-class RootGammaRV(SymbolicRV):
-    name = "root_gamma"
-    extended_signature = "[rng],[size],()->[rng],()"
-    _print_name = ("RootGamma", "\\operatorname{RootGamma}")
-
-    @staticmethod
-    def draw(rng: Any, size: tuple[Any, ...], shape: Tensor) -> tuple[Any, Tensor]:
-        rng, square = pt.random.gamma(shape, scale=1, size=size, rng=rng, return_next_rng=True)
-        return rng, pt.sqrt(square / shape)
-
-
-class RootGamma(Continuous):
-    """The square root of a Gamma(shape, shape) variable: Nakagami's distribution."""
-
-    rv_type = RootGammaRV
-    rv_op = RootGammaRV.rv_op
-
-    @classmethod
-    def dist(cls, a: Tensor, **kwargs: Any) -> Tensor:
-        return super().dist([a], **kwargs)
-
-    def logp(value: Tensor, a: Tensor) -> Tensor:
-        density = np.log(2) + a * pt.log(a) - pt.gammaln(a) + (2 * a - 1) * pt.log(value)
-        return pt.switch(value > 0, density - a * value**2, -np.inf)
-
-
 class UnknownRV(pt.random.op.RandomVariable):
     name = "unknown"
     signature = "(),()->()"

@@ -7,8 +7,8 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from cultivars.graph.declaration import Declaration
-from cultivars.graph.distributions import RootGamma
 from cultivars.graph.transforms import WhitenedScalar
+from cultivars.graph.wrappers import square_root
 from cultivars.kernels.shrinkage import DIRICHLET_LAPLACE, HORSESHOE, SPIKE_AND_SLAB
 from cultivars.protocols import Tensor
 
@@ -36,7 +36,7 @@ def declare_scales(
     if kind == HORSESHOE:
         local = pm.HalfCauchy.dist(1, shape=shape)
     else:
-        local = RootGamma.dist(numbers["shape"], shape=shape)
+        local = square_root(pm.Gamma.dist(numbers["shape"], numbers["shape"], shape=shape))
     scales = positive("global_scale", pm.HalfCauchy.dist(numbers["scale"]), _START)
     scales |= positive("local_scale", local, ones, *dims)
     sd = scales["global_scale"] * scales["local_scale"]

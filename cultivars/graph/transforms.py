@@ -133,3 +133,33 @@ class WhitenedCovariance(CholeskyCovTransform):
         *_, root, width = inputs
         constant = (self.n + 1) / 2 * (log_det(root) + self.n * pt.log(width))
         return super().log_jac_det(width * value) + constant
+
+
+class AroundMean(Transform):
+    """h = μ + σ u: a path in units of its own innovations."""
+
+    name = "whitened"
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return inputs[-2] + inputs[-1] * value
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return (value - inputs[-2]) / inputs[-1]
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return value.shape[0] * pt.log(inputs[-1]).sum()
+
+
+class Increments(Transform):
+    """A walk from `centre`, whose steps are `widths` · u, element by element."""
+
+    name = "whitened"
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return inputs[-2] + (inputs[-1] * value).cumsum(axis=0)
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.concatenate([value[:1] - inputs[-2], value[1:] - value[:-1]]) / inputs[-1]
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.log(inputs[-1]).sum()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.distribution import SymbolicRandomVariable, _support_point
@@ -16,6 +17,8 @@ logp = partial(pm.logp, warn_rvs=False)
 
 class Wrapper(SymbolicRandomVariable):
     """A subclass gives `logp(value, *inputs)`."""
+
+    _print_name = ("Transformed", "\\operatorname{Transformed}")
 
     @classmethod
     def around(cls, draw: Callable[..., Tensor], ndim_supp: int, *inputs: Tensor) -> Tensor:
@@ -79,3 +82,65 @@ def scaled_rows(errors: Tensor, mean: Tensor, scale: Tensor, correction: Tensor)
         return mean + scale[:, None] * errors
 
     return RowsRV.around(draw, 1, errors, mean, scale, correction)
+
+
+class StructuralRV(Wrapper):
+    """Rows whose errors e have A e = exp(h/2) · shocks. `correction` is as in `RowsRV`."""
+
+    _print_name = ("StructuralRows", "\\operatorname{StructuralRows}")
+
+    def logp(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        shocks, mean, a, h, correction = inputs
+        mixed = (a * (value + correction - mean)[:, None]).sum(-1)
+        return logp(shocks, mixed * pt.exp(-h / 2)) - h.sum(-1) / 2
+
+
+def structural_rows(
+    shocks: Tensor, mean: Tensor, free: Tensor, h: Tensor, correction: Tensor
+) -> Tensor:
+    """A `StructuralRV`. `free` holds A below its unit diagonal, for all dates or for each."""
+
+    def draw(shocks: Tensor, mean: Tensor, a: Tensor, h: Tensor, _: Tensor) -> Tensor:
+        return mean + pt.linalg.solve_triangular(a, pt.exp(h / 2) * shocks, lower=True, b_ndim=1)
+
+    k = h.type.shape[1]
+    places = np.zeros((k * (k - 1) // 2, k, k))
+    places[range(len(places)), *np.tril_indices(k, -1)] = 1
+    a = np.eye(k) if free is None else np.eye(k) + pt.tensordot(free, places, 1)
+    return StructuralRV.around(draw, 1, shocks, mean, a, h, correction)
+
+
+class StretchedRV(Wrapper):
+    def logp(self, value: Tensor, dist: Tensor) -> Tensor:
+        return logp(dist, (value + 1) / 2) - np.log(2)
+
+
+def stretched(dist: Tensor) -> Tensor:
+    """2x - 1."""
+    return StretchedRV.around(lambda x: 2 * x - 1, 0, dist)
+
+
+class SquareRootRV(Wrapper):
+    def logp(self, value: Tensor, dist: Tensor) -> Tensor:
+        return pt.switch(value > 0, logp(dist, value**2) + pt.log(2 * value), -np.inf)
+
+
+def square_root(dist: Tensor) -> Tensor:
+    """√x."""
+    return SquareRootRV.around(pt.sqrt, 0, dist)
+
+
+class WalkRV(Wrapper):
+    _print_name = ("Walk", "\\operatorname{Walk}")
+
+    def logp(self, value: Tensor, first: Tensor, steps: Tensor) -> Tensor:
+        return logp(first, value[0]).sum() + logp(steps, value[1:] - value[:-1]).sum()
+
+
+def walk(first: Tensor, steps: Tensor) -> Tensor:
+    """A random walk along the first axis, from the distributions of its start and its steps."""
+
+    def draw(first: Tensor, steps: Tensor) -> Tensor:
+        return pt.concatenate([first[None], steps]).cumsum(axis=0)
+
+    return WalkRV.around(draw, steps.ndim, first, steps)

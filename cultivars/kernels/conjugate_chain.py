@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cultivars.kernels.compiler import kernel
+from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.conjugate import draw_from_factor
 from cultivars.kernels.gaps import completed
 from cultivars.kernels.hyper import (
@@ -55,7 +55,7 @@ def from_theta(theta: Array, state: State) -> None:
             state[slot][place] = value
 
 
-@kernel
+@inlined
 def conjugate_sweep(rng: np.random.Generator, state: State, arrays: ConjugateChain) -> None:
     """Draw ν and the weights; θ, then B and Σ given θ; and the missing values."""
     rows, model, k = arrays.rows, arrays.model, arrays.model.k

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cultivars.kernels.compiler import kernel
+from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.equation import CoefficientPrior, draw_equation
 from cultivars.kernels.gaps import completed
 from cultivars.kernels.rows import (
@@ -59,7 +59,7 @@ def cross_products(
     return gram, slopes, squares
 
 
-@kernel
+@inlined
 def equation_sweep(rng: np.random.Generator, state: State, arrays: EquationChain) -> None:
     """Draw ν and the weights; Σ; each equation given the others; τ or π; the missing values."""
     rows, prior, (k, m) = arrays.rows, arrays.prior, arrays.prior.mean.shape

@@ -55,7 +55,7 @@ def conditional_of_gaps(
     band, shift = np.zeros((len(missing), gaps.width + 1)), np.empty(len(missing))
     effect = np.empty(k)
     for cell in range(len(missing)):
-        band[cell, gaps.width] = gaps.prior_precision[cell]
+        band[cell, 0] = gaps.prior_precision[cell]
         shift[cell] = gaps.prior_precision[cell] * (gaps.prior_mean[cell] - missing[cell])
         for lag in range(reach):
             row = gaps.rows[cell, lag]
@@ -71,7 +71,7 @@ def conditional_of_gaps(
                 other, total = to_shocks[gaps.columns[cell - back, other_lag]], 0.0
                 for j in range(k):
                     total += effect[j] * other[j]
-                band[cell, gaps.width - back] += total
+                band[cell - back, back] += total
     return band, shift
 
 

@@ -114,11 +114,40 @@ def row_products(matrix: Array, out: Array) -> None:
 
 
 @kernel
+def inverse_from_root(lower: Array) -> Array:
+    """(L L')⁻¹."""
+    columns, inverse = np.eye(len(lower)), np.empty(lower.shape)
+    for column in columns:
+        solve_lower(lower, column)
+    row_products(columns, inverse)
+    return inverse
+
+
+@kernel
+def invert(matrix: Array) -> Array:
+    """The inverse of a positive definite matrix."""
+    lower = np.empty(matrix.shape)
+    cholesky(matrix, lower)
+    return inverse_from_root(lower)
+
+
+@kernel
 def sum_of_squares(values: Array) -> float:
     total = 0.0
     for value in values:
         total += value * value
     return total
+
+
+@kernel
+def sum_of_logs(values: Array) -> float:
+    """From products that are banked before they can overflow."""
+    total, product = 0.0, 1.0
+    for i in range(len(values)):
+        product *= values[i]
+        if not 1e-100 < product < 1e100:
+            total, product = total + math.log(product), 1.0
+    return total + math.log(product)
 
 
 @kernel
@@ -130,3 +159,14 @@ def sum_log1p(values: Array, slope: float) -> float:
         if product > 1e100:
             total, product = total + math.log(product), 1.0
     return total + math.log(product)
+
+
+@kernel
+def weighted_gram(columns: Array, weights: Array) -> Array:
+    """columns diag(weights) columns', for regressors held as the rows of `columns`."""
+    scaled = np.empty(columns.shape)
+    for r in range(len(columns)):
+        out, column = scaled[r], columns[r]
+        for t in range(len(weights)):
+            out[t] = weights[t] * column[t]
+    return np.dot(scaled, columns.T)

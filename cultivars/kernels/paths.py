@@ -51,3 +51,11 @@ def propagate(paths: Array, beta: Array, known: Array, lags: Array, first_lag: i
             for j in range(k):
                 paths[d, step, j] += mean[j]
                 regressors[first_lag + j] = paths[d, step, j]
+
+
+def autoregress(before: Array, phi: Array, steps: Array) -> Array:
+    """Overwrite `steps` (draws, dates, ...) with x_t = phi x_(t-1) + step_t."""
+    for step in steps.swapaxes(0, 1):
+        step += phi * before
+        before = step
+    return steps

@@ -5,24 +5,40 @@ for each variable. `fit()` repeats it in compiled code; the PyMC step runs one i
 """
 
 import math
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cultivars.kernels.compiler import inlined
+from cultivars.kernels.compiler import inlined, kernel
 from cultivars.protocols import Array
 
 type State = tuple[Array, ...]
 
 
 class Stretch(NamedTuple):
-    """Iterations `first` to `last` - 1, counted from the end of burn-in; every `thin`th is kept."""
+    """Iterations `first` to `last` - 1, counted from the end of burn-in; every `thin`th is kept.
+
+    Of a path whose rows in `out` are too short to hold it, `dates` are kept.
+    """
 
     first: int
     last: int
     thin: int
+    dates: NDArray[np.int64] = np.empty(0, np.int64)
+
+
+@kernel
+def _keep(value: Array, row: Array, dates: NDArray[np.int64]) -> None:
+    if row.size in (0, value.size):
+        for i in range(row.size):
+            row[i] = value[i]
+        return
+    width = row.size // len(dates)
+    for i in range(row.size):
+        row[i] = value[dates[i // width] * width + i % width]
 
 
 @inlined
@@ -34,9 +50,7 @@ def repeat(
         transition(rng, state, arrays)
         if iteration >= 0 and iteration % span.thin == 0:
             for variable in range(len(state)):
-                value, row = state[variable], out[variable][iteration // span.thin]
-                for i in range(row.size):
-                    row[i] = value[i]
+                _keep(state[variable], out[variable][iteration // span.thin], span.dates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +70,24 @@ class Sweep:
     shapes: Mapping[str, tuple[int, ...]]
     exact: bool = False
     hidden: Collection[str] = ()
+
+    @classmethod
+    def over(
+        cls,
+        loop: Callable[..., None],
+        arrays: Any,
+        names: Sequence[str],
+        shapes: Mapping[str, tuple[int, ...]],
+        **hidden: tuple[int, ...],
+    ) -> Self:
+        """The sweep whose state is `names`, for a model that has only `shapes` of them."""
+        state = {name: {**hidden, **shapes}.get(name, (0,)) for name in names}
+        return cls(loop, arrays, state, hidden=hidden.keys() - shapes.keys())
+
+    def with_dates(self, paths: Collection[str], n_dates: int) -> Self:
+        """For allocating and unpacking draws that keep only so many dates of `paths`."""
+        shapes = {n: (n_dates, *s[1:]) if n in paths else s for n, s in self.shapes.items()}
+        return replace(self, shapes=shapes)
 
     @property
     def widths(self) -> list[int]:

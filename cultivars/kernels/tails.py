@@ -180,3 +180,27 @@ def draw_scale(
         if math.log(1 - rng.random()) <= prior.b * (1 / sigma2 - 1 / proposal):
             return proposal, 1 / sigma2
     return sigma2, 1 / sigma2
+
+
+@kernel
+def propose_unit_nu(
+    rng: np.random.Generator, squares: Array, nu: float, prior: TailPrior
+) -> tuple[float, float]:
+    """For errors of unit variance: a trial ν, and the rise in their log variance that goes with it.
+
+    `prior` must be flat in that rise, with a = b = 0. The caller accepts by the true prior's ratio.
+    """
+    trial, sigma2 = draw_nu(rng, squares, nu, (nu - 2) / nu, prior)
+    return trial, 0.0 if trial == nu else math.log(sigma2 * trial / (trial - 2))
+
+
+@kernel
+def draw_unit_precisions(
+    rng: np.random.Generator, squares: Array, nu: float, rise: float, k: int
+) -> Array:
+    """The weights over (ν - 2)/ν, once the log variance has risen by `rise`."""
+    precisions = np.empty(len(squares))
+    draw_weights(rng, squares, nu, math.exp(rise) * (nu - 2) / nu, k, precisions)
+    for i in range(len(precisions)):
+        precisions[i] *= nu / (nu - 2)
+    return precisions

@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from cultivars.kernels.compiler import inlined, kernel
-from cultivars.kernels.linalg import cholesky, row_products, solve_lower, solve_transposed
+from cultivars.kernels.linalg import (
+    cholesky,
+    inverse_from_root,
+    row_products,
+    solve_lower,
+    solve_transposed,
+)
 from cultivars.protocols import Array
 
 _SLICE_STEPS = 50
@@ -61,6 +67,30 @@ def draw_index(rng: np.random.Generator, log_weights: Array) -> int:
 
 
 @kernel
+def draw_opposite(rng: np.random.Generator, log_weights: Array, keys: Array) -> int:
+    """From index 0 to the one at the opposite quantile, in the order of `keys` (Neal 1998).
+
+    Like `draw_index`, this keeps probabilities proportional to exp(log_weights), which is
+    overwritten. But it overshoots, which offsets the pull of augmented data to where they began.
+    """
+    top, total, n = -math.inf, 0.0, len(keys)
+    for value in log_weights:
+        top = max(top, value)
+    for i in range(n):
+        log_weights[i] = math.exp(log_weights[i] - top)
+        total += log_weights[i]
+    below = np.zeros(n)
+    for i in range(n):
+        for other in range(n):
+            below[i] += log_weights[other] * (keys[other] < keys[i])
+    target = total - below[0] - log_weights[0] * rng.random()
+    for i in range(n):
+        if below[i] <= target < below[i] + log_weights[i]:
+            return i
+    return 0
+
+
+@kernel
 def draw_gaussian(rng: np.random.Generator, precision_root: Array, shift: Array) -> None:
     """Overwrite `shift` with a draw from N(P⁻¹ shift, P⁻¹), given the Cholesky factor of P."""
     solve_lower(precision_root, shift)
@@ -92,16 +122,10 @@ def draw_inverse_wishart_root(rng: np.random.Generator, scale_root: Array, df: f
 @kernel
 def draw_covariance(rng: np.random.Generator, scale: Array, df: float, sigma: Array) -> Array:
     """Draw Σ ~ IW(scale, df) into `sigma`, and return its inverse. `scale` is overwritten."""
-    k = len(sigma)
     cholesky(scale, scale)
-    root, precision = draw_inverse_wishart_root(rng, scale, df), np.empty((k, k))
+    root = draw_inverse_wishart_root(rng, scale, df)
     row_products(root, sigma)
-    for i in range(k):
-        for j in range(k):
-            scale[i, j] = i == j
-        solve_lower(root, scale[i])
-    row_products(scale, precision)
-    return precision
+    return inverse_from_root(root)
 
 
 @inlined
@@ -127,3 +151,13 @@ def slice_step(
             return trial
         left, right = (trial, right) if trial < x else (left, trial)
     return x
+
+
+@kernel
+def draw_within(
+    rng: np.random.Generator, x: float, mean: float, precision: float, bound: float
+) -> float:
+    """Update x, which is normal cut to ±`bound`, by one exact slice."""
+    reach = math.sqrt((x - mean) ** 2 + 2 * rng.standard_exponential() / precision)
+    low, high = max(-bound, mean - reach), min(bound, mean + reach)
+    return low + (high - low) * rng.random()

@@ -1,6 +1,6 @@
 """A VAR's sweep from numbers, for the compiled loop and the PyMC step alike."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cultivars.bayes.priors.composition import Terms
-from cultivars.kernels import conjugate_chain, equation_chain
+from cultivars.bayes.priors.volatility import kernel_prior
+from cultivars.kernels import conjugate_chain, equation_chain, var_sv
 from cultivars.kernels.conjugate_chain import ConjugateChain, conjugate_loop
 from cultivars.kernels.equation import CoefficientPrior
 from cultivars.kernels.equation_chain import EquationChain, equation_loop
@@ -18,7 +19,8 @@ from cultivars.kernels.linalg import triangular_factor
 from cultivars.kernels.rows import Rows
 from cultivars.kernels.shrinkage import Shrinkage
 from cultivars.kernels.sweep import Sweep
-from cultivars.kernels.tails import tail_prior
+from cultivars.kernels.tails import TailPrior, tail_prior
+from cultivars.kernels.var_sv import VolatileVAR, var_sv_loop
 from cultivars.multivariate.design import Centring
 from cultivars.multivariate.gaps import MissingCells
 from cultivars.multivariate.hyper import Hyperprior, fit_proposal
@@ -48,15 +50,11 @@ class Layout:
 
     def without_data(self) -> "Layout":
         """The layout of the prior of B and Σ."""
-        hyperprior, of_data = replace(self.hyperprior, break_row=None), ("missing", "nu", "break")
-        shapes = {name: s for name, s in self.shapes.items() if not name.startswith(of_data)}
+        hyperprior, k = replace(self.hyperprior, break_row=None), self.shapes["beta"][1]
+        kept = ("beta", "local_scale", "global_scale", "inclusion", *hyperprior.gammas)
+        shapes = {"sigma": (k, k)} | {name: s for name, s in self.shapes.items() if name in kept}
         gaps = MissingCells.of(np.empty((0, 0)), self.gaps.order)
         return Layout(shapes, self.lags, gaps, hyperprior, self.shrinkage)
-
-    def state(self, names: tuple[str, ...], **hidden: tuple[int, ...]) -> dict[str, Any]:
-        """The `shapes` and `hidden` of a sweep over `names`."""
-        shapes = {name: (hidden | dict(self.shapes)).get(name, (0,)) for name in names}
-        return {"shapes": shapes, "hidden": hidden.keys() - self.shapes.keys()}
 
 
 def var_sweep(
@@ -64,8 +62,8 @@ def var_sweep(
     rows: Array,
     centring: Centring,
     terms: Terms,
-    nu: Mapping[str, Any],
-    shrinkage: Mapping[str, Any],
+    nu: Mapping[str, Any] = {},
+    shrinkage: Mapping[str, Any] = {},
 ) -> Sweep:
     """The sweep for centred `rows` [X, Y]. `nu` and `shrinkage` hold those priors' numbers."""
     if len(layout.shapes) == 2 and layout.shrinkage is None:
@@ -74,13 +72,8 @@ def var_sweep(
     changes = layout.gaps.touched(len(rows)) | (layout.hyperprior.since_break(len(rows)) >= 0)
     changes |= "nu" in layout.shapes
     df = prior_df(k) + len(dummies)
-    changing = Rows(
-        np.ascontiguousarray(rows[changes]),
-        np.array(centring.origin),
-        np.array(centring.level),
-        layout.gaps.among(changes, layout.lags.start, m, centring.level),
-        tail_prior(len(rows), k * (df + m * terms.conjugate) / 2, np.nan, **nu, k=k),
-    )
+    tails = tail_prior(len(rows), k * (df + m * terms.conjugate) / 2, np.nan, **nu, k=k)
+    changing = _changing(layout, rows, changes, centring, tails)
     if terms.conjugate:
         model = _hierarchy(layout.hyperprior, rows, changes, dummies, terms, centring)
         return _conjugate_sweep(layout, changing, model)
@@ -88,8 +81,39 @@ def var_sweep(
     fixed = triangular_factor(np.vstack([scale, dummies, rows[~changes]]))
     prior = coefficient_prior(layout, terms, shrinkage)
     arrays = EquationChain(changing, prior, fixed, fixed.T @ fixed, float(df + len(rows)))
-    state = layout.state(equation_chain.STATE, local_scale=(prior.n_shrunk, k))
-    return Sweep(equation_loop, arrays, **state)
+    flags = {"local_scale": (prior.n_shrunk, k)}
+    return Sweep.over(equation_loop, arrays, equation_chain.STATE, layout.shapes, **flags)
+
+
+def volatile_sweep(
+    layout: Layout,
+    rows: Array,
+    centring: Centring,
+    terms: Terms,
+    volatility: Mapping[str, Any],
+    nu: Mapping[str, Any] = {},
+    shrinkage: Mapping[str, Any] = {},
+) -> Sweep:
+    """The like of `var_sweep`, under stochastic volatility."""
+    k, prior = len(terms.scales), coefficient_prior(layout, terms, shrinkage)
+    tails, everywhere = tail_prior(len(rows), 0, 0, **nu, k=k), np.ones(len(rows), dtype=bool)
+    arrays = VolatileVAR(
+        _changing(layout, rows, everywhere, centring, tails),
+        prior,
+        np.array(volatility["impact_variance"]),
+        np.array(volatility["mu_mean"]),
+        kernel_prior(volatility),
+    )
+    flags = {"local_scale": (prior.n_shrunk, k)}
+    return Sweep.over(var_sv_loop, arrays, var_sv.STATE, layout.shapes, **flags)
+
+
+def _changing(
+    layout: Layout, rows: Array, changes: NDArray[np.bool_], centring: Centring, tails: TailPrior
+) -> Rows:
+    origin, level = np.array(centring.origin), np.array(centring.level)
+    gaps = layout.gaps.among(changes, layout.lags.start, len(origin), level)
+    return Rows(np.ascontiguousarray(rows[changes]), origin, level, gaps, tails)
 
 
 def coefficient_prior(layout: Layout, terms: Terms, numbers: Mapping[str, Any]) -> CoefficientPrior:
@@ -124,10 +148,9 @@ def _hierarchy(
 
 
 def _conjugate_sweep(layout: Layout, rows: Rows, model: Hierarchy) -> Sweep:
-    state = layout.state(conjugate_chain.STATE, memo=(1 + model.prior.size,))
-
     def with_proposal(proposal: Proposal) -> Sweep:
-        return Sweep(conjugate_loop, ConjugateChain(rows, model, proposal), **state)
+        arrays, memo = ConjugateChain(rows, model, proposal), (1 + model.prior.size,)
+        return Sweep.over(conjugate_loop, arrays, conjugate_chain.STATE, layout.shapes, memo=memo)
 
     sweep = with_proposal(proposal := layout.proposal or fit_proposal(model, rows.values))
     if layout.proposal or not (len(proposal.centre) and len(layout.gaps)):
@@ -140,13 +163,9 @@ def _conjugate_sweep(layout: Layout, rows: Rows, model: Hierarchy) -> Sweep:
     return with_proposal(fit_proposal(model, completed(rows.values, rows.gaps, point["missing"])))
 
 
-def sweep_from_graph(layout: Layout, x: Array, y: Array, **inputs: Array) -> Sweep:
-    """`var_sweep` for the values that a graph holds now, named as "nu.shape" and so on."""
-
-    def group(prefix: str) -> dict[str, Array]:
-        return {n.removeprefix(prefix): v for n, v in inputs.items() if n.startswith(prefix)}
-
-    centring, terms = Centring(**group("centring.")), Terms(**group("terms."))
-    return var_sweep(
-        layout, centring.rows(x, y), centring, terms, group("nu."), group("shrinkage.")
-    )
+def sweep_from_graph(
+    make: Callable[..., Sweep], layout: Layout, x: Array, y: Array, **groups: Any
+) -> Sweep:
+    """`var_sweep` or `volatile_sweep`, for the values that a graph holds now."""
+    centring, terms = Centring(**groups.pop("centring")), Terms(**groups.pop("terms"))
+    return make(layout, centring.rows(x, y), centring, terms, **groups)

@@ -17,6 +17,7 @@ from cultivars.kernels.hyper import Proposal
 from cultivars.multivariate.chains import Layout, var_sweep
 from cultivars.multivariate.hyper import Hyperprior, break_scales
 from cultivars.multivariate.result import VARResult
+from cultivars.multivariate.simulation import Shocks
 from cultivars.multivariate.var import STAND_IN
 from cultivars.multivariate.wishart import WishartVAR
 from cultivars.protocols import Array, VARPrior
@@ -99,7 +100,7 @@ class ConjugateVAR[R: VARResult](WishartVAR[R]):
             return None
         layout, design = replace(super()._layout(), hyperprior=self._hyperprior), self.design
         terms = self._resolve(STAND_IN) if self.terms.symbolic else self.terms
-        return var_sweep(layout, design.rows, design.centring, terms, {}, {}).arrays.proposal
+        return var_sweep(layout, design.rows, design.centring, terms).arrays.proposal
 
     def _layout(self) -> Layout:
         return replace(super()._layout(), hyperprior=self._hyperprior, proposal=self._proposal)
@@ -120,10 +121,11 @@ class ConjugateVAR[R: VARResult](WishartVAR[R]):
         since = np.asarray(rows) - self._break_row
         return break_scales(np, draws["break_scale"], draws["break_decay"], since)
 
-    def _shock_sd(
-        self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator
-    ) -> Array | None:
-        return None if self._break_row is None else self._known_scales(draws, rows)[..., None]
+    def _shocks(self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator) -> Shocks:
+        broken = self._break_row is not None
+        return Shocks(
+            draws["sigma"], self._known_scales(draws, rows)[..., None] if broken else None
+        )
 
     def _on_rows(self, rows: slice, **changes: Any) -> Self:
         first, last, _ = rows.indices(len(self.design.data))

@@ -101,8 +101,3 @@ def declare_dummies(
     potential = pm.Potential("dummies", pm.logp(rows, terms.dummy_y).sum())
     potential.tag.unnormalised_prior = True
     return potential
-
-
-def grouped(**groups: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """A block's inputs, named as "nu.shape" and so on."""
-    return {f"{name}.{key}": v for name, group in groups.items() for key, v in group.items()}

@@ -10,12 +10,12 @@ import numpy as np
 from cultivars.arguments import choice, count, quoted, require_memory
 from cultivars.data.columns import MOST_REGRESSORS
 from cultivars.data.exogenous import future_exog, sample_exog
+from cultivars.data.screening import refuse_redundant, require_informative
 from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.linalg import triangular_factor
 from cultivars.multivariate.gaps import MissingCells, interpolated
 from cultivars.multivariate.scales import autocorrelation, residual_scale, without_outliers
-from cultivars.multivariate.screening import refuse_redundant, require_informative
 from cultivars.protocols import Array, PriorContext, Tensor
 
 TRENDS = {"n": (), "c": ("const",), "ct": ("const", "trend"), "ctt": ("const", "trend", "trend2")}

@@ -1,7 +1,6 @@
 """The constant-parameter VAR as a PyMC graph."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import partial
 
 import numpy as np
@@ -9,21 +8,20 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from cultivars.bayes.priors.composition import Terms
-from cultivars.graph.blocks import Block
+from cultivars.graph.blocks import Block, grouped
 from cultivars.graph.coefficients import dummy_squares
 from cultivars.graph.declaration import Declaration
 from cultivars.graph.distributions import InverseWishart
-from cultivars.graph.tails import declare_nu
+from cultivars.graph.tails import claim_with_nu, declare_nu
 from cultivars.graph.transforms import WhitenedCovariance, WhitenedScalar
 from cultivars.graph.wrappers import scaled_rows
-from cultivars.multivariate.chains import Layout, sweep_from_graph
+from cultivars.multivariate.chains import Layout, sweep_from_graph, var_sweep
 from cultivars.multivariate.declarations import (
     Sample,
     centred_dummies,
     declare_coefficients,
     declare_dummies,
     declare_sample,
-    grouped,
 )
 from cultivars.multivariate.design import Centring, Design
 from cultivars.multivariate.hyper import DECAY_PRIOR, Hyperprior, break_scales
@@ -31,8 +29,6 @@ from cultivars.multivariate.posterior import Rough, prior_df
 from cultivars.protocols import Array, Tensor
 
 type Numbers = Mapping[str, Tensor]
-
-_NU_START = 6.0
 
 
 def declare_var(
@@ -45,16 +41,14 @@ def declare_var(
 ) -> None:
     """Declare every variable and `y`. `stated` holds the numbers that `var_sweep` takes."""
     base = Terms(*map(graph.numbers, stated[0]))
-    shrinkage = {name: graph.numbers(value) for name, value in stated[2].items()}
-    centring = Centring(*map(graph.numbers, asdict(design.centring).values()))
+    shrinkage = graph.group(stated[2])
+    centring = Centring(**graph.group(vars(design.centring)))
     variables = _declare_hyperparameters(graph, layout)
     terms = _rescaled(base, layout.hyperprior, variables)
     sigma = variables["sigma"] = _declare_covariance(graph, terms, centring, rough, len(design.y))
     variables |= declare_coefficients(graph, layout, terms, shrinkage, centring, rough, sigma)
     sample = declare_sample(graph, design, np.linalg.norm(rough.right, axis=1))
-    nu, nu_inputs = None, dict[str, Tensor]()
-    if stated[1]:
-        nu, nu_inputs = declare_nu(graph, stated[1], stated[1].get("lower", 0) + _NU_START)
+    nu, nu_inputs = declare_nu(graph, stated[1])
     scored = [_declare_y(graph, sample, variables, layout.hyperprior.break_row, nu)]
     if not terms.conjugate and terms.dummy_y.type.shape[0]:
         scored.append(declare_dummies(terms, shrinkage, variables["beta"], sigma))
@@ -64,10 +58,8 @@ def declare_var(
     inputs = {"x": sample.x, "y": sample.y} | grouped(
         centring=vars(centring), terms=base._asdict(), shrinkage=shrinkage
     )
-    prepare = partial(sweep_from_graph, layout)
-    if nu in graph.model.free_RVs and (sampler == "gibbs" or "grid" in nu_inputs):
-        Block(variables | {"nu": nu}, scored, inputs | grouped(nu=nu_inputs), prepare).claim()
-    Block(variables, scored, inputs, prepare, {} if nu is None else {"nu": nu}).claim()
+    block = Block(variables, scored, inputs, partial(sweep_from_graph, var_sweep, layout))
+    claim_with_nu(graph, block, nu, nu_inputs, draw=sampler == "gibbs" or "grid" in nu_inputs)
 
 
 def _declare_hyperparameters(graph: Declaration, layout: Layout) -> dict[str, Tensor]:
@@ -124,4 +116,4 @@ def _declare_y(
         rows = errors(mean)
     else:
         rows = scaled_rows(errors(pt.zeros_like(sample.y)), mean, scale, sample.correction)
-    return graph.model.register_rv(rows, "y", observed=sample.y, dims=graph.dims("time", "series"))
+    return graph.observe(rows, sample.y)

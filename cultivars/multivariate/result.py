@@ -11,6 +11,7 @@ from cultivars.data.table import Table
 from cultivars.exceptions import NumericalError, SpecificationError
 from cultivars.forecast.quantiles import (
     BANDS,
+    MOST_STEPS,
     TABLE_QUANTILES,
     Forecasts,
     band_levels,
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from cultivars.bayes.evidence import MarginalLikelihoodSelection
-
-MOST_STEPS = 10_000
 
 
 class VARResult(Result, Forecasts):

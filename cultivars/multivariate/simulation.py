@@ -1,10 +1,10 @@
 """Running a VAR forward from draws of its parameters."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from cultivars.arguments import require_memory
 from cultivars.kernels.paths import correlate, propagate
 from cultivars.kernels.threads import serial_blas
 from cultivars.kernels.variates import fill_normal
@@ -14,30 +14,50 @@ from cultivars.protocols import Array
 _SQUARINGS = 12
 
 
+class Shocks(NamedTuple):
+    """Errors L (sd · z) / √λ for standard normal z, where L is the Cholesky factor of `sigma`.
+
+    `sd` is (draws, dates, 1 or k), or None for 1. Under t errors with `nu` degrees of freedom,
+    `weights` holds draws of λ, (draws, dates, 1).
+    """
+
+    sigma: Array
+    sd: Array | None = None
+    weights: Array | None = None
+    nu: Array | None = None
+
+    def with_tails(self, nu: Array | None, dates: int, rng: np.random.Generator) -> "Shocks":
+        if nu is None:
+            return self
+        weights = rng.chisquare(nu[:, None, None], (len(nu), dates, 1)) / nu[:, None, None]
+        return self._replace(weights=weights, nu=nu)
+
+    @property
+    def sizes(self) -> Array | None:
+        """sd / √λ."""
+        if self.weights is None:
+            return self.sd
+        return (1 if self.sd is None else self.sd) / np.sqrt(self.weights)
+
+
 def simulate(
     design: Design,
     first_row: int,
     known: Array,
     draws: Mapping[str, Array],
-    shock_sd: Array | None,
+    shocks: Shocks,
     rng: np.random.Generator,
 ) -> Array:
     """(draws, steps, k) One path a draw, from the scored row `first_row` on.
 
-    Args:
-        known: (steps, m) The regressors, but for the lags.
-        shock_sd: (draws, steps, 1 or k) The size of the shocks, if it is not 1.
+    `known` (steps, m) holds the regressors, but for the lags.
     """
-    beta = draws["beta"]
-    shape = (len(beta), len(known), beta.shape[2])
-    require_memory(
-        2 * shape[0] * shape[1] * shape[2], "The paths", "Ask for fewer or shorter ones."
-    )
-    paths, lags = np.empty(shape), design.lags_at(first_row, draws)
+    beta, lags = draws["beta"], design.lags_at(first_row, draws)
+    paths = np.empty((len(beta), len(known), beta.shape[2]))
     fill_normal(rng, paths.reshape(-1))
-    if shock_sd is not None:
-        paths *= shock_sd
-    correlate(paths, _read_only(draws["sigma"]))
+    if (sizes := shocks.sizes) is not None:
+        paths *= sizes
+    correlate(paths, _read_only(shocks.sigma))
     propagate(paths, _read_only(beta), known, _read_only(lags), design.lag_rows.start)
     return paths
 

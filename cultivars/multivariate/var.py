@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cultivars.arguments import is_symbolic
+from cultivars.arguments import is_symbolic, require_memory
 from cultivars.bayes.priors import NormalInverseWishartPrior
 from cultivars.bayes.priors.composition import (
     Terms,
@@ -20,14 +20,15 @@ from cultivars.bayes.priors.composition import (
 from cultivars.bayes.priors.shrinkage import adaptive_part
 from cultivars.data.dates import date_labels
 from cultivars.kernels.threads import serial_blas
-from cultivars.multivariate.chains import Layout
+from cultivars.multivariate.chains import Layout, var_sweep
 from cultivars.multivariate.design import Design
 from cultivars.multivariate.posterior import Rough, rough_posterior
 from cultivars.multivariate.result import VARResult
-from cultivars.multivariate.simulation import explosive_share, simulate
+from cultivars.multivariate.simulation import Shocks, explosive_share, simulate
 from cultivars.protocols import Array, PriorContext, Seed, Tensor, VARPrior
 from cultivars.sampling.model import Dims, Model
 
+_SWEEPS_PER_PRIOR_DRAW = 40
 STAND_IN = NormalInverseWishartPrior(persistence="auto")
 """Gives starting values, where the model's own prior has no fixed numbers."""
 
@@ -50,7 +51,6 @@ class VAR[R: VARResult](Model[R]):
 
     observed_dims = ("time", "series")
     unjudged: ClassVar[tuple[str, ...]] = ("local_scale",)
-    latent: ClassVar[tuple[str, ...]] = ("missing",)
     default_prior: ClassVar[VARPrior]
     robust = False
     """Whether the prior's scales leave outliers out."""
@@ -141,7 +141,11 @@ class VAR[R: VARResult](Model[R]):
         )
 
     def _has_symbolic_prior(self) -> bool:
-        return self.terms.symbolic or any(map(is_symbolic, self._shrinkage.values()))
+        numbers = *self._shrinkage.values(), *self._nu_terms().values()
+        return self.terms.symbolic or any(map(is_symbolic, numbers))
+
+    def _nu_terms(self) -> dict[str, Tensor]:
+        return {}
 
     def _labels(self) -> dict[str, Any]:
         design, names, gaps = self.design, self.names, self.design.gaps
@@ -201,17 +205,34 @@ class VAR[R: VARResult](Model[R]):
             "inclusion": rng.uniform(0.1, 0.5),
         }
 
-    def _shock_sd(
-        self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator
-    ) -> Array | None:
-        """(draws, rows, 1 or k) The size of new shocks at scored `rows`, if it is not 1."""
-        return None
+    def _draw_hyperprior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        """Prior draws of the variables that do not depend on others."""
+        return self.adaptive.draw_overall(n, rng) if self.adaptive else {}
+
+    def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        """Of B and Σ. A sweep on no rows is exact, but for dummy rows on independent B."""
+        design, terms, drawn = self.design, self.terms, self._draw_hyperprior(n, rng)
+        layout = self._layout().without_data()
+        sweep = var_sweep(layout, design.rows[:0], design.centring, terms, {}, self._shrinkage)
+        sweeps = _SWEEPS_PER_PRIOR_DRAW if self.n_dummy and not terms.conjugate else 1
+        start, points = self._start(rng), []
+        for i in range(n):
+            point = start | {name: values[i] for name, values in drawn.items()}
+            points.append(sweep.step(rng, point, sweeps))
+        return drawn | {name: np.array([p[name] for p in points]) for name in layout.shapes}
+
+    def _shocks(self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator) -> Shocks:
+        """The law of the errors at scored `rows`, or at rows that follow the sample."""
+        raise NotImplementedError
 
     def _simulate(
         self, first_row: int, known: Array, draws: Mapping[str, Array], rng: np.random.Generator
     ) -> Array:
-        sd = self._shock_sd(draws, range(first_row, first_row + len(known)), rng)
-        return simulate(self.design, first_row, known, draws, sd, rng)
+        require_memory(
+            4 * len(known) * draws["beta"][:, 0].size, "The paths", "Ask for fewer or shorter ones."
+        )
+        shocks = self._shocks(draws, range(first_row, first_row + len(known)), rng)
+        return simulate(self.design, first_row, known, draws, shocks, rng)
 
     def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:
         return self._simulate(0, self.design.x, draws, rng)

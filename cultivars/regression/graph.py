@@ -29,7 +29,7 @@ def declare_linear(
     inputs = {
         "y": graph.data("y_data", data["y_data"], "obs"),
         "x": graph.data("X", data["X"], "obs", "regressor"),
-        **{name: graph.numbers(value) for name, value in prior.items()},
+        **graph.group(prior),
     }
     n, m = data["X"].shape
     if proper:

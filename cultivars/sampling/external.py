@@ -1,5 +1,6 @@
 """Reading the draws of a user's own `pm.sample` of a model's graph."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ def result_from_tree(model: Any, idata: Any, name: str | None, builds: tuple[Bui
     sampled = _as_sampled(model, idata, prefix)
     # The draws do not say which graph they came from, so every one must be plain.
     plain = sampled is model and bool(builds) and all(build.is_plain() for build in builds)
+    draws = replace(draws, values=sampled._identified(draws.values))
     return model.result_type(sampled, draws, Run("pymc", extended=not plain))
 
 

@@ -27,14 +27,15 @@ def run_chains(
     Each chain has its own generator, so the draws do not depend on the number of cores. Compiled
     code cannot be interrupted, so it returns about ten times a second to see whether to stop.
     """
-    size = plan.n_chains * len(plan.kept) * sum(sweep.widths)
-    require_memory(size, "The kept draws", "Lower n_draws or raise thin.")
-    out = sweep.allocate(plan.n_chains, len(plan.kept))
+    stored, dates = sweep.with_dates(plan.paths, len(plan.dates)), np.array(plan.dates, np.int64)
+    size = plan.n_chains * len(plan.kept) * sum(stored.widths)
+    require_memory(size, "The kept draws", "Lower n_draws or raise thin, or thin_paths for paths.")
+    out = stored.allocate(plan.n_chains, len(plan.kept))
     rngs, stop = rng.spawn(plan.n_chains), threading.Event()
     states = [sweep.pack(start(own)) for own in rngs]
 
     def advance(chain: int, first: int, last: int) -> None:
-        span = Stretch(first - plan.n_burn, last - plan.n_burn, plan.thin)
+        span = Stretch(first - plan.n_burn, last - plan.n_burn, plan.thin, dates)
         sweep.loop(rngs[chain], states[chain], sweep.arrays, tuple(a[chain] for a in out), span)
 
     def run(chain: int) -> None:
@@ -50,7 +51,7 @@ def run_chains(
     progress.begin("Sampling", plan.n_chains, plan.n_draws)
     began = time.process_time()
     _on_threads(run, plan.n_chains, stop)
-    return Draws(sweep.unpack(out), seconds=time.process_time() - began)
+    return Draws(stored.unpack(out), seconds=time.process_time() - began)
 
 
 def _on_threads(run: Callable[[int], None], n_chains: int, stop: threading.Event) -> None:

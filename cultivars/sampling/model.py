@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -18,7 +19,7 @@ from cultivars.protocols import Array, Seed
 from cultivars.sampling.attempts import until_converged
 from cultivars.sampling.external import Build, result_from_tree, term_names
 from cultivars.sampling.loop import run_chains
-from cultivars.sampling.plan import Plan, Run, Sampler, plan_run
+from cultivars.sampling.plan import Plan, Run, Sampler, kept_dates, plan_run
 from cultivars.sampling.progress import Progress
 from cultivars.sampling.records import Saveable
 from cultivars.sampling.result import Result
@@ -36,7 +37,6 @@ class Model[R: Result](Saveable, ABC):
 
     Attributes:
         unjudged: The variables that `convergence()` and `summary()` leave out by default.
-        latent: The variables on which the pointwise log likelihood is conditional.
         observed_dims: The dimensions of the observed variable, `y`; the first runs over `index`.
         index: The labels of the rows that the likelihood scores.
         observed_names: The names of the series that it scores.
@@ -44,7 +44,6 @@ class Model[R: Result](Saveable, ABC):
 
     result_type: type[R]
     unjudged: ClassVar[tuple[str, ...]] = ()
-    latent: ClassVar[tuple[str, ...]] = ()
     observed_dims: ClassVar[tuple[str, ...]]
     index: pd.Index
     observed_names: tuple[str, ...]
@@ -99,6 +98,20 @@ class Model[R: Result](Saveable, ABC):
         """Whether sampler="auto" means NUTS for the whole model."""
         return False
 
+    def _identified(self, values: dict[str, Array]) -> dict[str, Array]:
+        """Draws (chain, draw, ...) with whatever labels the posterior leaves free settled."""
+        return values
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of a result should know of the model."""
+        return ()
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The variables that have a value at each date."""
+        return tuple(name for name, dims in self.variables.items() if dims[:1] == ("time",))
+
     def _quickest_sampler(self) -> str:
         """The sampler for fits that a tool makes by itself."""
         return "auto" if self._has_symbolic_prior() else "gibbs"
@@ -136,7 +149,7 @@ class Model[R: Result](Saveable, ABC):
     def _draw_forward(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         from cultivars.sampling.nuts import draw_forward
 
-        names = [name for name in self.variables if name != "missing"]  # data, with no prior
+        names = [name for name in self.variables if name not in ("missing", "unrounded")]  # data
         return draw_forward(self._private_graph("nuts"), names, n, rng)
 
     def prior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
@@ -158,6 +171,7 @@ class Model[R: Result](Saveable, ABC):
         sampler: str = "auto",
         seed: Seed = None,
         progress: bool | None = None,
+        thin_paths: int | str = 1,
     ) -> R:
         """Draw from the posterior.
 
@@ -171,25 +185,37 @@ class Model[R: Result](Saveable, ABC):
             sampler: "auto"; "nuts" for every continuous variable; "gibbs" for the compiled loop.
             seed: Gives the same draws on any number of cores.
             progress: Whether to show a bar. By default, only for long interactive runs.
+            thin_paths: Stores latent paths at the last date and every so many before it, or at
+                the "last" alone. Forecasts are unchanged.
         """
         choice("sampler", sampler, SAMPLERS)
         plan_run(n_draws, n_burn, thin, n_chains, exact=True)  # refuses bad settings at once
-        rng = generator(seed)
+        rng, step = generator(seed), self._path_step(thin_paths)
         with serial_blas, Progress(progress) as bar:
             name, sample = self._sampler(sampler)
             plan = plan_run(n_draws, n_burn, thin, n_chains, exact=name == "exact")
+            if step > 1:
+                plan = replace(plan, paths=self.paths, dates=(*kept_dates(len(self.index), step),))
 
             def attempt(plan: Plan) -> R:
                 draws = sample(plan, rng, bar)
                 bar.label = "Checking"
+                run = Run(name, plan.n_burn, plan.thin, draws.seconds, thin_paths=step)
                 return self.result_type(
-                    self, draws, Run(name, plan.n_burn, plan.thin, draws.seconds)
+                    self, replace(draws, values=self._identified(draws.values)), run
                 )
 
             fixed_length = n_draws is not None or name == "exact"
             result = attempt(plan) if fixed_length else until_converged(attempt, plan, name)
         self._review(result)
         return result
+
+    def _path_step(self, thin_paths: Any) -> int:
+        last = isinstance(thin_paths, str) and thin_paths == "last"
+        step = len(self.index) if last else count('thin_paths (if not "last")', thin_paths)
+        if step > 1 and not self.paths:
+            raise SpecificationError(f"{type(self).__name__} has no paths. Leave thin_paths out.")
+        return step
 
     def _review(self, result: R) -> None:
         """Warn of faults in a fit that R-hat cannot see."""

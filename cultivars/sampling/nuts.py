@@ -70,9 +70,15 @@ def _run_nutpie(
     except BaseException:
         running.cancel()
         raise
-    draws = draws_from_tree(tree, thin=plan.thin)
+    draws = _kept(tree, plan)
     stats = {_STAT_NAMES.get(name, name): values for name, values in draws.stats.items()}
     return replace(draws, stats=stats, seconds=time.process_time() - began)
+
+
+def _kept(tree: Any, plan: Plan) -> Draws:
+    draws = draws_from_tree(tree, thin=plan.thin)
+    paths = {name: draws.values[name].take(plan.dates, axis=2) for name in plan.paths}
+    return replace(draws, values=draws.values | paths)
 
 
 class _Interrupted(Exception):
@@ -103,7 +109,7 @@ def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progres
         raise
     if sum(progress.done) < plan.n_chains * plan.n_draws:
         raise KeyboardInterrupt
-    return replace(draws_from_tree(tree, thin=plan.thin), seconds=time.process_time() - began[0])
+    return replace(_kept(tree, plan), seconds=time.process_time() - began[0])
 
 
 def draw_forward(

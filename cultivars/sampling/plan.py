@@ -1,10 +1,11 @@
 """How long chains run, and what a run returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cultivars.arguments import count
 from cultivars.exceptions import SpecificationError
@@ -20,12 +21,17 @@ MOST_CHAINS = 1024
 
 @dataclass(frozen=True)
 class Plan:
-    """Each chain runs `n_draws` iterations, and keeps every `thin`th from `n_burn` on."""
+    """Each chain runs `n_draws` iterations, and keeps every `thin`th from `n_burn` on.
+
+    Of each of `paths`, a draw keeps only the positions `dates`.
+    """
 
     n_draws: int
     n_burn: int
     thin: int
     n_chains: int
+    paths: tuple[str, ...] = ()
+    dates: tuple[int, ...] = ()
 
     @property
     def kept(self) -> range:
@@ -34,7 +40,13 @@ class Plan:
 
     def stretched(self, factor: int) -> "Plan":
         """A run `factor` times as long that keeps as many draws."""
-        return Plan(self.n_draws * factor, self.n_burn * factor, self.thin * factor, self.n_chains)
+        longer = {name: factor * getattr(self, name) for name in ("n_draws", "n_burn", "thin")}
+        return replace(self, **longer)
+
+
+def kept_dates(n_dates: int, thin_paths: int) -> NDArray[np.int64]:
+    """The last date, and every `thin_paths`th before it."""
+    return np.arange((n_dates - 1) % thin_paths, n_dates, thin_paths)
 
 
 def plan_run(n_draws: Any, n_burn: Any, thin: Any, n_chains: Any, exact: bool) -> Plan:
@@ -78,6 +90,7 @@ class Run(Record):
         n_burn, thin: Iterations discarded, and iterations between kept draws.
         seconds: Processor time of the run that was kept, without compilation.
         extended: Whether the graph may have held more than the model's own terms.
+        thin_paths: The step between the dates at which latent paths are stored.
     """
 
     sampler: str
@@ -85,6 +98,7 @@ class Run(Record):
     thin: int = 1
     seconds: float | None = None
     extended: bool = False
+    thin_paths: int = 1
 
 
 type Sampler = Callable[[Plan, np.random.Generator, Progress], Draws]

@@ -6,16 +6,17 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cultivars.arguments import generator, quoted
+from cultivars.data.dates import date_labels
 from cultivars.exceptions import SpecificationError
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.convergence import ConvergenceTest
-from cultivars.sampling.plan import Draws, Run
+from cultivars.sampling.plan import Draws, Run, kept_dates
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,6 +30,23 @@ _SAMPLERS = {
     "gibbs+nuts": "Gibbs and NUTS draws",
     "pymc": "draws from pm.sample",
 }
+
+
+class Quantity(NamedTuple):
+    """Draws (chain, draw, ...), with the positions and the labels along each further axis."""
+
+    values: Array
+    positions: list[Any]
+    labels: list[Any]
+
+    @classmethod
+    def of(cls, values: Array, labels: Sequence[Any]) -> "Quantity":
+        return cls(values, [*map(range, values.shape[2:])], list(labels))
+
+    def at(self, places: Any) -> "Quantity":
+        """The part at `places` along the first of those axes."""
+        labels = [date_labels(self.labels[0][places]), *self.labels[1:]]
+        return Quantity(self.values[:, :, places], [places, *self.positions[1:]], labels)
 
 
 class Result:
@@ -45,6 +63,8 @@ class Result:
         for values in self._values.values():
             values.flags.writeable = False
         self._dims = draws.dims | model.variables
+        if run.thin_paths > 1:
+            self._dims |= {name: ("path_time", *self._dims[name][1:]) for name in model.paths}
         self.n_chains, self._per_chain = next(iter(self._values.values())).shape[:2]
 
     @property
@@ -81,18 +101,23 @@ class Result:
 
     @cached_property
     def _coords(self) -> dict[str, Any]:
-        return self._draws.coords | self.model.coords
+        coords = self._draws.coords | self.model.coords
+        if self.run.thin_paths > 1:
+            coords["path_time"] = coords["time"][kept_dates(self.nobs, self.run.thin_paths)]
+        return coords
 
     @cached_property
     def idata(self) -> "xr.DataTree":
-        """The ArviZ tree. Its `log_likelihood` is computed when it is read."""
+        """The ArviZ tree. Its `log_likelihood` is computed when it is read, from whole paths."""
         import xarray as xr
 
         from cultivars.sampling.trees import dataset, on_demand
 
+        if self.run.thin_paths > 1:
+            return xr.DataTree.from_dict(self._groups())
         lazy = on_demand((self.n_chains, self._per_chain, self.nobs), self._log_likelihood_at)
         pointwise = dataset({"y": lazy}, {"y": self.model.observed_dims[:1]}, self._coords)
-        if self._values.keys() & self.model.latent:
+        if self.model.paths or "missing" in self.model.variables:
             pointwise.attrs["conditional_on_latent_paths"] = 1
         return xr.DataTree.from_dict(self._groups() | {"log_likelihood": pointwise})
 
@@ -112,7 +137,7 @@ class Result:
     def _log_likelihood_at(self, draws: Any, rows: Any) -> Array:
         """(draws, rows) at the given positions, a few draws at a time."""
         out = np.empty((len(draws), len(rows)))
-        length = max(1, _CHUNK // max(1, len(rows) * len(self.observed_names)))
+        length = max(1, _CHUNK // max(self.model.size, len(rows) * len(self.observed_names)))
         rows = slice(None) if np.array_equal(rows, np.arange(self.nobs)) else rows
         for first in range(0, len(draws), length):
             part = slice(first, first + length)
@@ -160,54 +185,61 @@ class Result:
     ) -> ConvergenceTest:
         """Judge the draws, pooled with those of `chains`: fits of the same model from other seeds.
 
-        `include` and `exclude` select variables by name. By default, local scales are left out.
+        `include` and `exclude` select variables by name. By default, local scales and whatever
+        depends on a labelling are left out, and paths are judged at three dates.
         """
         if not chains and include is None and (exclude, rhat_tol, min_ess) == ((), 1.01, 100.0):
             return self._default_report
-        return self._report(chains, self._select(include, exclude), rhat_tol, min_ess)
+        return self._report(chains, include, exclude, rhat_tol=rhat_tol, min_ess=min_ess)
 
     @cached_property
     def _default_report(self) -> ConvergenceTest:
-        return self._report((), self._select(None, ()))
+        return self._report((), None, ())
 
-    def _select(self, include: Any, exclude: Any) -> list[str]:
-        if include is None:
-            include = [name for name in self._values if name not in self.model.unjudged]
-        include, exclude = ([x] if isinstance(x, str) else list(x) for x in (include, exclude))
-        chosen = [name for name in include if name not in exclude]
-        if (unknown := {*include, *exclude} - self._values.keys()) or not chosen:
+    def _quantity(self, name: str) -> Quantity:
+        values = self._values[name]
+        positions = map(range, values.shape[2:])
+        return Quantity.of(values, list(map(self._coords.get, self._dims.get(name, ()), positions)))
+
+    def _judged(self) -> dict[str, Quantity]:
+        """What `convergence()` and `summary()` cover by default."""
+        return {
+            name: self._quantity(name) for name in self._values if name not in self.model.unjudged
+        }
+
+    def _select(self, include: Any, exclude: Any) -> dict[str, Quantity]:
+        known = self._judged()
+        wanted = list(known) if include is None else include
+        wanted, exclude = ([x] if isinstance(x, str) else list(x) for x in (wanted, exclude))
+        if include is not None:
+            known |= {name: self._quantity(name) for name in wanted if name in self._values}
+        chosen = [name for name in wanted if name not in exclude]
+        if (unknown := {*wanted, *exclude} - {*self._values, *known}) or not chosen:
             fault = f"There are no draws of {quoted(unknown)}" if unknown else "Nothing is selected"
             raise SpecificationError(f"{fault}. Choose among {quoted(self._values)}.")
-        return chosen
+        return {name: known[name] for name in chosen}
 
     def _report(
-        self,
-        others: Sequence["Result"],
-        variables: list[str],
-        rhat_tol: float = 1.01,
-        min_ess: float = 100.0,
+        self, others: Sequence["Result"], include: Any, exclude: Any, **limits: float
     ) -> ConvergenceTest:
-        runs = [self, *others]
+        runs, chosen = [self, *others], self._select(include, exclude)
         for other in others:
-            self._require_poolable(other, variables)
+            self._require_poolable(other, [name for name in chosen if name in self._values])
+        pooled = [other._select(include, exclude) for other in others]
         blocks, names, labels = [], [], []
-        for name in variables:
-            values = (
-                np.concatenate([r._values[name] for r in runs]) if others else self._values[name]
-            )
+        for name, (values, positions, axes) in chosen.items():
+            if pooled:
+                values = np.concatenate([values, *(other[name].values for other in pooled)])
             blocks.append(values.reshape(*values.shape[:2], -1).astype(float, copy=False))
-            positions = [range(size) for size in values.shape[2:]]
-            axes = map(self._coords.get, self._dims.get(name, ()), positions)
             names += _element_names(name, positions, ",")
-            labels += _element_names(name, list(axes), ", ")
+            labels += _element_names(name, axes, ", ")
         return ConvergenceTest(
             blocks,
             names,
             labels,
-            rhat_tol=rhat_tol,
-            min_ess=min_ess,
             exact=all(r.run.sampler == "exact" for r in runs),
             n_divergent=sum(int(np.sum(r._draws.stats.get("diverging", 0))) for r in runs),
+            **limits,
         )
 
     def _require_poolable(self, other: Any, variables: list[str]) -> None:
@@ -251,6 +283,7 @@ class Result:
         report = self._default_report
         chains = f"{self.n_chains} chain{'s' * (self.n_chains > 1)}"
         title = f"{self.model!r}\n{self.n_kept:,} {_SAMPLERS[self.run.sampler]} in {chains}"
+        title = "\n".join([title, *self.model.notes])
         table = pd.DataFrame({"mean": report.mean, "sd": report.sd}, index=list(report.labels))
         hidden = len(table) - _SHOWN_ROWS
         return title, table[:_SHOWN_ROWS], f"summary() has {hidden:,} more rows." * (hidden > 0)

@@ -18,8 +18,25 @@ def regression_data():
     return x @ [2.0, 0.8, -0.5] + stats.t.rvs(df=4, size=120, random_state=rng), x
 
 
+def read(folder, name):
+    return pd.read_csv(Path(folder) / name, index_col=0, parse_dates=name != "primiceri.csv")
+
+
 def macro_data(folder, name, k):
-    return pd.read_csv(Path(folder) / name, index_col=0, parse_dates=True).loc[:"2019"].iloc[:, :k]
+    return read(folder, name).loc[:"2019"].iloc[:, :k]
+
+
+def demeaned_usd(folder):
+    returns = read(folder, "fx_returns.csv")["USD"]
+    return returns - returns.mean()
+
+
+def stochvol_model(y, errors):
+    """With stochvol's default priors."""
+    import cultivars as cv
+
+    nu = cv.ContinuousNu(1, 0.1) if errors == "t" else None
+    return cv.SV(y, errors=errors, nu=nu, mean="zero", prior_mu=(0, 100**2))
 
 
 def timed(call):

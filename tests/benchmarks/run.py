@@ -1,6 +1,6 @@
 """Our speed against the fastest peers'. `docs/performance.md` gives the method.
 
-python tests/benchmarks/run.py DATA_FOLDER [--peers PYTHON]
+python tests/benchmarks/run.py DATA_FOLDER [--peers PYTHON] [--rscript RSCRIPT]
 """
 
 import argparse
@@ -13,16 +13,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
 from measures import (
     DRAWS,
     LAGS,
     REPEATS,
     SIZES,
     STEPS,
+    demeaned_usd,
     ess_per_second,
     macro_data,
+    read,
     regression_data,
     seconds,
+    stochvol_model,
 )
 from threadpoolctl import threadpool_limits
 
@@ -62,16 +66,16 @@ def regression_rows():
         yield Row(work, speed[0], "ESS/s", *peer, 2)
 
 
-def fit_speed(make, n_draws):
+def fit_speed(make, n_draws, **options):
     """Over the static parameters."""
 
     def static(fit):
-        left_out = [name for name in fit.model.unjudged if name in fit.model.variables]
+        left_out = {"local_scale", "unrounded", *fit.model.paths} & fit.model.variables.keys()
         return {
             "posterior": fit.idata["posterior"].map_over_datasets(lambda d: d.drop_vars(left_out))
         }
 
-    return ess_per_second(lambda seed: make().fit(n_draws, seed=seed), static)
+    return ess_per_second(lambda seed: make().fit(n_draws, seed=seed, **options), static)
 
 
 def conjugate_rows(folder, k):
@@ -115,6 +119,30 @@ def shrinkage_rows(folder):
         yield from both_rows(f"{name}, k = {k}", speeds, "bayesianVARs", stated, (target, target))
 
 
+def volatility_rows(folder):
+    options, y = {"n_burn": 1000, "thin_paths": "last"}, demeaned_usd(folder)
+    for errors, stated in (("normal", 40), ("t", 7.7)):
+        speed = fit_speed(lambda e=errors: stochvol_model(y, e), 10_000, **options)[0]
+        yield Row(f"SV, {errors} errors, min", speed, "ESS/s", "stochvol", errors, stated, 10)
+    for k, n_draws, stated, targets in ((7, 8000, (9.1, 285), (5, 3)), (20, 2000, (0, 32), (0, 5))):
+        data, prior = macro_data(folder, "us_growth.csv", k), cv.HorseshoePrior()
+        speeds = fit_speed(lambda d=data, p=prior: cv.BVARSV(d, order=LAGS, prior=p), n_draws)
+        yield from both_rows(f"Horseshoe with SV, k = {k}", speeds, "bayesianVARs", stated, targets)
+    data = read(folder, "fx_returns.csv")[-1000:]
+    speed = fit_speed(lambda: cv.FactorSV(data, n_factors=4), 2000)[1]
+    yield Row("Factor SV, median", speed, "ESS/s", "factorstochvol", "", 2.6, 3)
+
+
+def drift_rows(folder):
+    data = read(folder, "primiceri.csv")
+
+    def residual_sds(fit):
+        return {"posterior": xr.DataTree(fit.residual_sd().expand_dims("chain").to_dataset())}
+
+    speed = ess_per_second(lambda s: cv.TVPVARSV(data, order=2).fit(5000, seed=s), residual_sds)[0]
+    yield Row("TVP-VAR-SV, min over residual sds", speed, "ESS/s", "bvarsv", "", 1.1, 5)
+
+
 def both_rows(work, speeds, peer, stated, targets):
     """The minimum and the median, where the peer has a figure."""
     for kind, ours, theirs, target in zip(("min", "median"), speeds, stated, targets, strict=True):
@@ -142,6 +170,8 @@ def all_rows(folder):
     yield from minnesota_rows(folder)
     yield from hierarchical_rows(folder)
     yield from shrinkage_rows(folder)
+    yield from volatility_rows(folder)
+    yield from drift_rows(folder)
 
 
 def peer_figures(python, folder):
@@ -153,6 +183,12 @@ def peer_figures(python, folder):
     return figures | {"process": process_seconds(python, folder, PEER_FIRST)}
 
 
+def stochvol_figures(rscript, folder):
+    command = [rscript, Path(__file__).with_name("stochvol.R"), folder]
+    output = subprocess.run(command, env=ONE_THREAD, stdout=subprocess.PIPE, text=True, check=True)
+    return dict(zip(("normal", "t"), map(float, output.stdout.split()), strict=True))
+
+
 def yardstick():
     rng, out, began = np.random.default_rng(0), np.empty(100_000), time.process_time()
     for _ in range(1000):
@@ -162,10 +198,12 @@ def yardstick():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", help="folder with us_levels.csv and us_growth.csv")
+    parser.add_argument("data", help="folder with the four data files")
     parser.add_argument("--peers", metavar="PYTHON", help="has impulso, bambi and nutpie")
+    parser.add_argument("--rscript", metavar="RSCRIPT", help="has stochvol")
     arguments = parser.parse_args()
     beside = peer_figures(arguments.peers, arguments.data) if arguments.peers else {}
+    beside |= stochvol_figures(arguments.rscript, arguments.data) if arguments.rscript else {}
     slowness, short = yardstick() / YARDSTICK_SECONDS, 0
     print(f"Yardstick: {slowness * YARDSTICK_SECONDS:.2f} s. * marks a scaled, stated figure.\n")
     print("| Work | Ours | Peer | Its figure | Ratio | Target |\n|---|---|---|---|---|---|")
@@ -176,7 +214,8 @@ def main():
         short += ratio < row.target
         print(
             f"| {row.work} | {row.ours:{form}} {row.unit} | {row.peer} "
-            f"| {theirs:{form}}{'' if row.key in beside else '*'} | {ratio:.1f}× "
+            f"| {theirs:{form if theirs > 20 else '.3g'}}{'' if row.key in beside else '*'} "
+            f"| {ratio:.1f}× "
             f"| {row.target}×{' missed' if ratio < row.target else ''} |"
         )
     return int(short > 0)

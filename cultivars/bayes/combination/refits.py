@@ -72,7 +72,8 @@ def _require_refittable(name: str, result: Any) -> None:
             f"{name!r} cannot be refitted, since it is not the plain fit of one cultivars model. "
             "Run a Backtest of each model, and pass stacking(backtests, results)."
         )
-    if any(getattr(part, "from_sample", False) for part in parts_of(result.model.prior)):
+    parts = parts_of(result.model.prior) if hasattr(result.model, "prior") else ()
+    if any(getattr(part, "from_sample", False) for part in parts):
         raise SpecificationError(
             f"{name!r} was loaded with a prior that was worked out from the whole sample, so its "
             "refits could look ahead. Fit it again with the original prior object."

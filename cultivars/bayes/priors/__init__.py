@@ -1,6 +1,7 @@
 """Priors, as frozen records. Their numbers are checked when a model is fitted or built."""
 
 from cultivars.bayes.priors.composition import ExplicitPrior, Prior, PriorSum
+from cultivars.bayes.priors.drift import DriftPrior
 from cultivars.bayes.priors.dummies import DummyInitialObservationPrior, SumOfCoefficientsPrior
 from cultivars.bayes.priors.minnesota import (
     IndependentNormalWishartPrior,
@@ -18,6 +19,7 @@ from cultivars.bayes.priors.shrinkage import (
 __all__ = [
     "ContinuousNu",
     "DirichletLaplacePrior",
+    "DriftPrior",
     "DummyInitialObservationPrior",
     "ExplicitPrior",
     "HorseshoePrior",

@@ -48,6 +48,10 @@ class ContinuousNu(Record):
         shape, rate, lower = self.terms().values()
         return gammainccinv(shape, (1 - rng.random(n)) * gammaincc(shape, rate * lower)) / rate
 
+    def start(self, rng: np.random.Generator) -> float:
+        """A dispersed starting value."""
+        return self.support()[0] + rng.uniform(2, 15)
+
     def log_density(self, nu: Array) -> Array:
         """At values above `lower`."""
         from scipy.special import gammaincc, gammaln
@@ -106,6 +110,10 @@ class NuGrid(Record):
         """`n` draws from the prior."""
         grid, weights = self.terms().values()
         return grid[rng.choice(len(grid), n, p=weights / weights.sum())]
+
+    def start(self, rng: np.random.Generator) -> float:
+        """A dispersed starting value."""
+        return self.draw(1, rng)[0]
 
     def log_density(self, nu: Array) -> Array:
         """The log probability of values on the grid."""

@@ -91,21 +91,14 @@ class StudentBVAR(WishartVAR[StudentBVARResult]):
     def _nu_terms(self) -> dict[str, Tensor]:
         return self.nu.terms()
 
-    def _has_symbolic_prior(self) -> bool:
-        return any(map(is_symbolic, self.nu.terms().values())) or super()._has_symbolic_prior()
-
     def _prefers_nuts(self) -> bool:
         return isinstance(self.nu, ContinuousNu)
 
     def _start(self, rng: np.random.Generator) -> dict[str, Any]:
-        return super()._start(rng) | {"nu": self.nu.support()[0] + rng.uniform(1, 10)}
+        return super()._start(rng) | {"nu": self.nu.start(rng)}
 
     def _draw_hyperprior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         return super()._draw_hyperprior(n, rng) | {"nu": self.nu.draw(n, rng)}
-
-    def _shock_sd(self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator) -> Array:
-        nu = draws["nu"][:, None, None]
-        return np.sqrt(nu / rng.chisquare(nu, (len(nu), len(rows), 1)))
 
     def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
         nu = draws["nu"][:, None]

@@ -1,4 +1,4 @@
-"""Refusing series that no VAR can describe."""
+"""Refusing series that no model can describe."""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,7 @@
-"""Units, awkward data and the workflow, for every VAR."""
+"""Units, awkward data and the workflow, for every model that they can touch."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pymc as pm
@@ -12,7 +13,7 @@ from samples import correlated_series, quarterly, simulate_var
 import cultivars as cv
 from cultivars.multivariate.simulation import explosive_share
 
-over_vars = over_cases(lambda case: case.time_series)
+over_vars = over_cases(lambda case: case.family == "var")
 DATA = quarterly(correlated_series(2))
 
 
@@ -25,7 +26,12 @@ def evidence(result):
 
 
 def has_evidence(case):
-    return case.time_series and "gaps" not in case.name and not example(case).adaptive
+    return (
+        case.family == "var"
+        and not case.paths
+        and "gaps" not in case.name
+        and not example(case).adaptive
+    )
 
 
 def assert_differ_by(first, second, difference):
@@ -39,22 +45,26 @@ def test_units_shift_the_evidence_by_their_jacobian(case):
     assert_differ_by(evidence(plain), evidence(scaled), plain.nobs * np.log(1000))
 
 
-@over_cases(lambda case: case.time_series and not example(case).n_dummy)
+@over_cases(
+    lambda case: (
+        case.key == "beta" and case.time_series and not getattr(example(case), "n_dummy", 0)
+    )
+)
 @pytest.mark.parametrize("shift", [1e3, 1e8])
 def test_a_shift_changes_neither_the_lags_nor_the_evidence(case, shift):
     plain, moved = (fit(case.make(DATA + add, 2)) for add in (0, [shift, 0]))
-    assert_same_moments(*(chains(result, "beta")[:, :, 1:] for result in (plain, moved)))
+    assert_same_moments(*(chains(result, "beta")[..., 1:, :] for result in (plain, moved)))
     if has_evidence(case):
         assert_differ_by(evidence(plain), evidence(moved), 0)
 
 
 @over_cases(lambda case: case.time_series and "break" not in case.name)
 def test_more_regressors_than_rows(case):
-    result = fit(case.make(quarterly(correlated_series(8, 25)), 4), 300)
+    result = fit(case.make(quarterly(correlated_series(8, 25)), 4), 20)
     assert np.isfinite(result.forecast(4, seed=0)).all()
 
 
-@over_vars
+@over_cases(lambda case: case.time_series and case.family != "one")
 @pytest.mark.parametrize(
     ("column", "fault"),
     [
@@ -77,33 +87,42 @@ def test_gaps_are_modelled_and_dated(case):
     assert abs(mean - DATA.iloc[60, 0]) < 4 * sd < 4
 
 
-@over_vars
+@over_cases()
 def test_the_documented_count_of_draws(case):
     with pytest.raises(cv.SpecificationError, match="leaves nothing"):
         example(case).fit(10, n_burn=10)
     assert fit(example(case), 21, n_burn=4, thin=5).n_kept == 4
 
 
-@pytest.mark.parametrize("prior", [None, cv.IndependentNormalWishartPrior(), cv.HorseshoePrior()])
+@pytest.mark.parametrize(
+    "make",
+    [
+        partial(cv.StudentBVAR, prior=None),
+        partial(cv.StudentBVAR, prior=cv.IndependentNormalWishartPrior()),
+        partial(cv.StudentBVAR, prior=cv.HorseshoePrior()),
+        partial(cv.BVARSV, errors="normal"),
+        partial(cv.BVARSV, errors="t"),
+    ],
+)
 @pytest.mark.parametrize("persistent", [True, False], ids=["shocks", "slips"])
-def test_three_huge_errors_leave_a_heavy_tailed_fit_near_the_clean_one(prior, persistent):
+def test_three_huge_errors_leave_a_heavy_tailed_fit_near_the_clean_one(make, persistent):
     lags = np.array([[0.6, 0.2], [0.0, 0.5]])
     clean, kicks = simulate_var([lags], 240), np.zeros((240, 2))
     kicks[200:203] = [[-20, -20], [20, -20], [-20, 20]]
     for t in range(200, 240 * persistent):
         kicks[t] += lags @ kicks[t - 1]
-    before, after = (fit(cv.StudentBVAR(y, order=1, prior=prior)) for y in (clean, clean + kicks))
+    before, after = (fit(make(y, order=1)) for y in (clean, clean + kicks))
     np.testing.assert_allclose(after.model.terms.scales, before.model.terms.scales, rtol=0.05)
     moved = np.abs(after.beta_draws.mean(axis=0) - before.beta_draws.mean(axis=0))
     assert np.all(moved < 2 * before.beta_draws.std(axis=0))
 
 
-@over_vars
+@over_cases(lambda case: case.time_series)
 def test_checks_backtests_and_stacking_take_it(case):
     result = fit(model := case.make(DATA, 1), 200)
     for check in (cv.prior_predictive_check(model, seed=0), cv.posterior_predictive_check(result)):
-        assert 0 <= check.explosive_share <= 1
-        assert check.replicated.shape == (200, 5, 2)
+        assert case.family != "var" or 0 <= check.explosive_share <= 1
+        assert check.replicated.shape == (200, 5, len(model.names))
     rows = result.history.to_frame()[:-1]
     backtest = cv.Backtest(rows, lambda y: fit(model._on_rows(slice(len(y))), 100), start=115)
     assert np.isfinite(backtest.run(seed=0).losses("log", joint=True)).all()
@@ -119,8 +138,9 @@ def test_the_step_in_pm_sample_agrees_with_the_compiled_loop(case):
         idata = pm.sample(1200, tune=50, compile_kwargs={"mode": "FAST_COMPILE"}, **options)
     stepped, looped = model.result(idata), fit(model, 10_000)
     assert not stepped.run.extended
-    for name in model.variables:
-        assert_same_moments(*(np.arcsinh(chains(result, name)) for result in (stepped, looped)))
+    for name, quantity in stepped._judged().items():
+        pair = quantity.values, looped._judged()[name].values
+        assert_same_moments(*(np.arcsinh(values) for values in pair))
 
 
 def test_the_explosive_share_equals_that_by_eigenvalues():

@@ -1,0 +1,1 @@
+"""VARs whose parameters drift."""

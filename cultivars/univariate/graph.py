@@ -1,0 +1,73 @@
+"""The univariate models as PyMC graphs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from cultivars.graph.blocks import Block, grouped
+from cultivars.graph.declaration import Declaration
+from cultivars.graph.tails import claim_with_nu, declare_nu
+from cultivars.graph.transforms import Increments, WhitenedElements
+from cultivars.graph.volatility import declare_log_variance, declare_sd, declare_unrounded
+from cultivars.graph.wrappers import walk
+from cultivars.kernels.sweep import Sweep
+from cultivars.kernels.ucsv import NOISE, TREND
+
+
+def declare_sv(graph: Declaration, model: Any, prepare: Callable[..., Sweep], sampler: str) -> None:
+    data, terms = graph.data("y_data", model.y, "time"), graph.group(model.terms)
+    variables, correction = declare_unrounded(graph, model.rounding, data)
+    mean = -correction
+    if model.has_const:
+        prior = pm.Normal.dist(terms["const_mean"], pt.sqrt(terms["const_variance"]))
+        spread = model.y.mean(), model.y.std() / np.sqrt(len(model.y))
+        variables["const"] = graph.variable("const", prior, WhitenedElements(), spread)
+        mean += variables["const"]
+    errors = data - mean if model.leverage else None
+    names = ("mu", "phi", "sigma", "h")
+    variables |= declare_log_variance(graph, names, terms, model._rough, errors=errors)
+    sd, observed = pt.exp(variables["h"] / 2), {"observed": data, "dims": graph.dims("time")}
+    nu, nu_inputs = declare_nu(graph, model._nu_terms())
+    if nu is None:
+        y = pm.Normal("y", mean, sd, **observed)
+    else:
+        y = pm.StudentT("y", nu, mu=mean, sigma=sd * pt.sqrt(1 - 2 / nu), **observed)
+    if sampler != "nuts":
+        block = Block(variables, [y], {"y": data} | grouped(terms=terms), prepare)
+        claim_with_nu(graph, block, nu, nu_inputs)
+
+
+def declare_ucsv(
+    graph: Declaration, model: Any, prepare: Callable[..., Sweep], sampler: str
+) -> None:
+    data, terms, rough = (
+        graph.data("y_data", model.y, "time"),
+        graph.group(model.terms),
+        model._rough,
+    )
+    variables, dates = {}, len(model.y)
+    if model.estimated:
+        variables["sigma"] = declare_sd(graph, "sigma", terms, (2,), "component")
+    sigma, first_sd = (variables or terms)["sigma"], pt.sqrt(terms["h_variance"])
+    path = walk(
+        pm.Normal.dist(terms["h_mean"], first_sd, shape=2),
+        pm.Normal.dist(0, sigma, shape=(dates - 1, 2)),
+    )
+    spread = rough["h"], terms["h_mean"], pt.full((dates, 2), sigma)[0].set(first_sd)
+    h = graph.variable("h", path, Increments(), spread, "time", "component")
+    prior = pm.Normal.dist(terms["trend_mean"], pt.sqrt(terms["trend_variance"]))
+    spread = rough["initial_trend"], np.diff(model.y).std()  # type: ignore[assignment]
+    initial, sd = graph.variable("initial_trend", prior, WhitenedElements(), spread), pt.exp(h / 2)
+    path = walk(
+        pm.Normal.dist(initial, sd[0, TREND]), pm.Normal.dist(0, sd[1:, TREND], shape=dates - 1)
+    )
+    trend = graph.variable(
+        "trend", path, Increments(), (rough["trend"], initial, sd[:, TREND]), "time"
+    )
+    y = pm.Normal("y", trend, sd[:, NOISE], observed=data, dims=graph.dims("time"))
+    if sampler != "nuts":
+        variables |= {"h": h, "initial_trend": initial, "trend": trend}
+        Block(variables, [y], {"y": data} | grouped(terms=terms), prepare).claim()
