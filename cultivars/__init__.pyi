@@ -4,6 +4,7 @@ from . import forecast as forecast
 from . import multivariate as multivariate
 from . import protocols as protocols
 from . import regression as regression
+from . import structural as structural
 from . import univariate as univariate
 from .bayes.chains import convergence as convergence
 from .bayes.chains import ess_bulk as ess_bulk
@@ -67,6 +68,8 @@ from .multivariate.large_dim.volatility import BVARSV as BVARSV
 from .multivariate.large_dim.volatility import BVARSVResult as BVARSVResult
 from .multivariate.selection import evidence_table as evidence_table
 from .multivariate.selection import lag_table as lag_table
+from .multivariate.svar import StochasticVolatilitySVAR as StochasticVolatilitySVAR
+from .multivariate.svar import StochasticVolatilitySVARResult as StochasticVolatilitySVARResult
 from .multivariate.tvp.models import TVPVAR as TVPVAR
 from .multivariate.tvp.models import TVPVARSV as TVPVARSV
 from .multivariate.tvp.result import TVPVARResult as TVPVARResult
@@ -81,6 +84,15 @@ from .regression import plot_weight_heatmap as plot_weight_heatmap
 from .sampling.comparison import compare_samplers as compare_samplers
 from .sampling.convergence import ConvergenceTest as ConvergenceTest
 from .sampling.storage import load as load
+from .structural import Cholesky as Cholesky
+from .structural import ConditionalForecastResult as ConditionalForecastResult
+from .structural import LongRun as LongRun
+from .structural import Proxy as Proxy
+from .structural import SignRestrictions as SignRestrictions
+from .structural import SVARResult as SVARResult
+from .structural import TVPSVARResult as TVPSVARResult
+from .structural import conditional_forecast as conditional_forecast
+from .structural import tidy as tidy
 from .univariate.sv import SV as SV
 from .univariate.sv import SVPosterior as SVPosterior
 from .univariate.ucsv import UCSV as UCSV

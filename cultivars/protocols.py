@@ -1,8 +1,8 @@
 """Contracts that tools rely on. Any object with these members is accepted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,3 +109,57 @@ class EvidenceResult(Protocol):
 
     def marginal_likelihood(self) -> Any:
         """A `cultivars.bayes.evidence.MarginalLikelihoodSelection`."""
+
+
+class Dynamics(NamedTuple):
+    """Some draws of y_t = constants_t + lags_t' (y_(t-1), ..., y_(t-p)) + roots_t ε_t.
+
+    In `lags` and `roots`, one date stands for all.
+    """
+
+    lags: Array  # (draws, dates, k p, k)
+    roots: Array  # (draws, dates, k, k)
+    constants: Array  # (draws, dates, k)
+    start: Array  # (draws or 1, k p) the lags at the first date
+    errors: Array | None = None  # (draws, dates, k) within the sample
+
+    def shocks(self) -> Array:
+        """ε, within the sample."""
+        inverse, errors = np.linalg.inv(self.roots), np.asarray(self.errors)
+        return errors @ inverse[:, 0].mT if inverse.shape[1] == 1 else np.matvec(inverse, errors)
+
+
+class Sizes(NamedTuple):
+    """Future ε have variances exp(centre + deviation)/λ, with λ ~ Gamma(nu/2, nu/2) by date."""
+
+    centre: Array | float = 0.0  # broadcasts to (draws, dates, k)
+    deviation: Callable[[np.random.Generator], Array] | None = None  # a normal draw of mean zero
+    nu: Array | None = None  # (draws,)
+
+
+@runtime_checkable
+class VARDynamics(Protocol):
+    """A fit that is a VAR given each draw. `draws` is a slice or an array of positions."""
+
+    @property
+    def history(self) -> Any:
+        """The series, with `values`, `names` and `index`."""
+
+    @property
+    def nobs(self) -> int:
+        """How many of the last rows are scored."""
+
+    @property
+    def n_kept(self) -> int:
+        """The number of draws."""
+
+    def dynamics_at(self, at: Any = None) -> tuple[Array, Array]:
+        """The lags (draws, k p, k) and roots (draws, k, k) at a date, by default the last."""
+
+    def sample_dynamics(self, draws: Any) -> Dynamics:
+        """Over the scored rows."""
+
+    def future_dynamics(
+        self, draws: Any, steps: int, rng: np.random.Generator, exog: Any = None
+    ) -> tuple[Dynamics, Sizes]:
+        """Over the next `steps`, with any drifting parameters simulated."""

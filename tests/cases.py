@@ -8,7 +8,7 @@ import pytest
 from drift_worlds import DriftWorld
 from samples import correlated_series, quarterly
 from var_worlds import VARWorld
-from volatility_worlds import FactorWorld, SVWorld, UCSVWorld, VolatileVARWorld
+from volatility_worlds import FactorWorld, StructuralWorld, SVWorld, UCSVWorld, VolatileVARWorld
 
 import cultivars as cv
 from cultivars.data.table import as_frame
@@ -224,6 +224,13 @@ CASES += [
         paths=True,
     ),
     Case(
+        "SVAR",
+        _var(cv.StochasticVolatilitySVAR),
+        StructuralWorld(),
+        planted_bug=_replaced("impact_variance", lambda variances: variances[::-1].copy()),
+        paths=True,
+    ),
+    Case(
         "FactorSV",
         lambda frame, order: cv.FactorSV(frame, n_factors=1),
         FactorWorld(),
@@ -248,9 +255,11 @@ CASES += [
 ]
 
 
-def over_cases(wanted=lambda case: True):
-    chosen = [case for case in CASES if wanted(case)]
-    return pytest.mark.parametrize("case", chosen, ids=[case.name for case in chosen])
+def over_cases(wanted=lambda case: True, slow=lambda case: False):
+    marked = [
+        pytest.param(c, id=c.name, marks=[pytest.mark.slow] * slow(c)) for c in CASES if wanted(c)
+    ]
+    return pytest.mark.parametrize("case", marked)
 
 
 def example(case, k=2, order=2, rows=80):

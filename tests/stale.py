@@ -1,9 +1,10 @@
 """The classic bug of mixture samplers (Del Negro and Primiceri 2015), planted in any sweep."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from unittest.mock import patch
 
+from cultivars.exceptions import NumericalError
 from cultivars.kernels import drift_volatility, factor_sv, sv, tvp, ucsv, var_sv, volatility
 from cultivars.kernels.mixture import draw_indicators
 
@@ -43,7 +44,8 @@ class StaleIndicators:
             self.kept = {}
             for _ in range(span.first, span.last):
                 self.calls = 0
-                _SWEEPS[sweep.loop].py_func(rng, state, arrays)
+                with suppress(NumericalError):  # the bug can drive a variance to nothing
+                    _SWEEPS[sweep.loop].py_func(rng, state, arrays)
 
         return replace(sweep, loop=loop)
 

@@ -329,3 +329,34 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, expected, unw
     assert expected in run.stdout
     assert "typer" in imported
     assert not imported & unwanted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,tbill_rate,tbill_rate sd\n2009Q4,1,\n2010Q2,2,0.5\n",
+        "tbill_rate;tbill_rate sd\n1;\n.;.\n2;0,5\n",
+    ],
+)
+def test_a_scenario_file_sets_its_cells(text, tmp_path):
+    (file := tmp_path / "rates.csv").write_text(text)
+    output = succeed(
+        "forecast", "--example", "us_macro", "--scenario", file, "--out", tmp_path / "out"
+    )
+    table = pd.read_csv(tmp_path / "out" / "forecast.csv", index_col=["series", "date"]).loc[
+        "tbill_rate"
+    ]
+    assert (table.loc["2009Q4"] == 1).all()
+    assert table.loc["2010Q2", ["q16", "q84"]].tolist() == pytest.approx([1.5, 2.5], abs=0.06)
+    assert "strays as far" in prose(output)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("date,rate\n2009Q4,1\n", "names 'rate'"), ("date,inflation\n2019Q4,1\n", "raise --steps")],
+)
+def test_a_bad_scenario_file_is_named(text, message, tmp_path):
+    (file := tmp_path / "rates.csv").write_text(text)
+    error = refuse("forecast", "--example", "us_macro", "--scenario", file)
+    assert "rates.csv" in error
+    assert message in error

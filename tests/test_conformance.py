@@ -70,7 +70,7 @@ def test_shapes(case, k, order):
 
 @over_cases()
 def test_the_default_fit_converges(case):
-    result = example(case).fit(sampler="gibbs", seed=0)
+    result = example(case, k=5 if case.family == "factor" else 2).fit(sampler="gibbs", seed=0)
     assert (result.n_chains, result.n_kept) == (4, 4000)
     assert result.convergence().converged
 

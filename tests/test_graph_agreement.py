@@ -1,7 +1,10 @@
 """The sweeps against the graph: their densities at random points, and their draws against NUTS."""
 
+import warnings
+
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
 import var_blocks
 from cases import example, joint_draw, over_cases
@@ -9,6 +12,7 @@ from montecarlo import assert_constant, assert_same_moments, chains
 from pymc.model.transform import remove_value_transforms
 from scipy import integrate, stats
 
+import cultivars as cv
 from cultivars.kernels import student, tails
 from cultivars.kernels.conjugate import ExactArrays
 from cultivars.kernels.conjugate_chain import ConjugateChain
@@ -131,18 +135,25 @@ def test_each_transform_has_its_jacobian(case):
     graph, rng = model.build(sampler="nuts"), np.random.default_rng(1)
     start = graph.initial_point()
     point = {name: value + 0.1 * rng.standard_normal(value.shape) for name, value in start.items()}
-    outputs = [
-        *graph.replace_rvs_by_values(graph.free_RVs),
-        graph.logp() - graph.logp(jacobian=False),
+    values = [
+        value[np.tril_indices(model.shapes[rv.name][0])]
+        if "_2" in str(model.variables[rv.name])
+        else value
+        for rv, value in zip(
+            graph.free_RVs, graph.replace_rvs_by_values(graph.free_RVs), strict=True
+        )
     ]
+    outputs = [pt.concatenate([*map(pt.ravel, values)]), graph.logp() - graph.logp(jacobian=False)]
     function = graph.compile_fn(outputs, inputs=graph.value_vars, **SLOW_BUT_READY)
-    at, slopes = np.concatenate([*map(np.ravel, function(point)[:-1])]), []
-    for name, value in point.items():
-        for step in 1e-7 * np.eye(value.size):
-            moved = function(point | {name: value + step.reshape(value.shape)})[:-1]
-            slopes.append((np.concatenate([*map(np.ravel, moved)]) - at) / 1e-7)
-    free = np.unique(np.round(slopes, 12), axis=1)  # a symmetric matrix counts once
-    free = free[:, free.any(axis=0)]
+    slopes = np.array(
+        [
+            (function(point | {name: value + step.reshape(value.shape)})[0] - function(point)[0])
+            / 1e-7
+            for name, value in point.items()
+            for step in 1e-7 * np.eye(value.size)
+        ]
+    )
+    free = slopes[:, slopes.any(axis=0)]
     assert np.linalg.slogdet(free)[1] == pytest.approx(function(point)[-1], abs=1e-3)
 
 
@@ -178,10 +189,27 @@ def test_the_pointwise_log_likelihood_is_that_of_the_graph(case):
     np.testing.assert_allclose(idata["log_likelihood"]["y"], expected["y"], rtol=1e-9)
 
 
-@over_cases(lambda case: not case.paths or case.family == "one")
+ALWAYS_AGAINST_NUTS = {
+    "conjugate with dummies",
+    "independent with dummies",
+    "t VAR",
+    "horseshoe",
+    "t, continuous nu",
+    "SV, t, leverage",
+}
+
+
+@over_cases(
+    lambda case: not case.paths or case.family == "one",
+    slow=lambda case: case.name not in ALWAYS_AGAINST_NUTS,
+)
 def test_gibbs_agrees_with_nuts(case):
     model = example(case, rows=30 if case.paths else 80)
-    nuts = model.fit(2500, n_burn=500, n_chains=2, sampler="nuts", seed=0)
+    with warnings.catch_warnings():
+        if case.paths:  # a few transitions diverge; any bias from them would fail the comparison
+            warnings.simplefilter("ignore", cv.ConvergenceWarning)
+        nuts = model.fit(2500, n_burn=500, n_chains=2, sampler="nuts", seed=0)
+    assert nuts.convergence().n_divergent < 0.01 * nuts.n_kept
     gibbs = model.fit(20_000, thin=2, n_chains=2, sampler="gibbs", seed=0)
     assert "nuts" in nuts.run.sampler
     for name in model.variables:

@@ -20,6 +20,7 @@ FINDINGS = {
     "nuts_against_gibbs": "gibbs Converged",
     "extending_in_pymc": "HandoverWarning",
     "volatility_and_drift": "The better model is BVARSV",
+    "monetary_policy": "Conditional forecast: 4,000 paths of 8 steps",
     "bayesian_workflow": "kurtosis[inflation]",
 }
 

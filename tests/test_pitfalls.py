@@ -11,7 +11,7 @@ from montecarlo import assert_same_moments, chains, critical_z
 from samples import correlated_series, quarterly, simulate_var
 
 import cultivars as cv
-from cultivars.multivariate.simulation import explosive_share
+from cultivars.kernels.paths import is_explosive
 
 over_vars = over_cases(lambda case: case.family == "var")
 DATA = quarterly(correlated_series(2))
@@ -147,7 +147,7 @@ def test_the_explosive_share_equals_that_by_eigenvalues():
     draws = np.random.default_rng(0).normal(0, 0.12, (300, 20, 5)) + 0.4 * np.eye(20, 5)
     companions = [np.vstack([draw.T, np.eye(15, 20)]) for draw in draws]
     expected = np.mean(np.abs(np.linalg.eigvals(companions)).max(axis=1) > 1)
-    assert 0.1 < explosive_share(draws) == expected < 0.9
+    assert 0.1 < is_explosive(draws).mean() == expected < 0.9
 
 
 @pytest.mark.parametrize("model", [cv.BVAR, cv.GibbsBVAR])

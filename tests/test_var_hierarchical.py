@@ -151,6 +151,32 @@ def test_a_break_outside_the_sample():
     with pytest.warns(cv.CultivarsWarning, match="after the last row"):
         early = cv.BVAR(shocked(0), order=1, volatility_break="2020Q1")
     assert early.log_marginal_likelihood() == cv.BVAR(shocked(0), order=1).log_marginal_likelihood()
-    for when, message in [("1990Q1", "no scored row before"), ("soon", "a date such as")]:
-        with pytest.raises(cv.SpecificationError, match=message):
-            cv.BVAR(shocked(0), order=1, volatility_break=when)
+    with pytest.warns(cv.CultivarsWarning, match="not after the first scored row"):
+        assert cv.BVAR(shocked(0), order=1, volatility_break="1990Q1").volatility_break is None
+    with pytest.raises(cv.SpecificationError, match="a date such as"):
+        cv.BVAR(shocked(0), order=1, volatility_break="soon")
+
+
+@pytest.mark.parametrize("when", ["2020Q1", "2020-03", "2020-03-31"])
+def test_any_day_finds_the_period_of_the_break(when):
+    model = cv.BVAR(shocked(9).to_timestamp(), order=1, volatility_break=when)
+    assert model.volatility_break == pd.Timestamp("2020-01-01")
+
+
+@pytest.mark.parametrize("gap", [98, 101])
+def test_evidence_says_when_the_complete_rows_leave_the_break_out(gap):
+    y = shocked(3 if gap == 98 else 130)
+    y.iloc[gap, 0] = np.nan
+    with pytest.warns(cv.CultivarsWarning) as caught:
+        cv.BVAR(y, order=1, volatility_break="2020Q1").log_marginal_likelihood()
+    assert "ignores it" in str(caught[-1].message)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_drift_gives_the_hyperparameters_two_modes_and_both_are_found(seed):
+    rng = np.random.default_rng(seed)
+    steps = rng.standard_normal((480, 6)) @ np.linalg.cholesky(0.5 + 0.5 * np.eye(6)).T
+    result = cv.HierarchicalBVAR(400 + np.cumsum(0.5 * steps + 0.2, axis=0), order=4).fit(seed=0)
+    assert result.run.thin <= 8
+    first, second = (cv.marginal_likelihood(result, m, seed=0) for m in ("importance", "bridge"))
+    assert_evidence(first, second.log_value, second.mcse)

@@ -207,3 +207,24 @@ def test_ragged_fits_stack(ragged_fit):
     with pytest.raises(cv.SpecificationError, match="latent"):
         cv.stacking({"normal": ragged_fit.idata, "t": ragged_fit.idata})
     assert chains(other, "missing").shape == (1, 300, RAGGED.isna().sum(axis=None))
+
+
+def test_a_skipped_number_keeps_its_place_among_reversed_rows():
+    newest_first = FULL[::-1].reset_index(drop=True).drop(20)
+    assert set(cv.BVAR(newest_first[::-1], order=1).design.gaps.dates) == {69}
+    with pytest.raises(cv.DataError, match="skips from 19 to 21"):
+        cv.BVAR(newest_first.sample(frac=1, random_state=0), order=1)
+
+
+def test_fits_with_a_late_start_average_and_stack():
+    late = FULL.copy()
+    late.iloc[:60, 2] = np.nan
+    fits = [fit(cv.BVAR(late, order=1, prior=cv.NormalInverseWishartPrior(t))) for t in (0.1, 0.5)]
+    with pytest.warns(cv.CultivarsWarning, match="complete rows"):
+        values = [result.log_marginal_likelihood for result in fits]
+    with pytest.warns(cv.CultivarsWarning, match="complete rows"):
+        weights = cv.bayesian_model_average(*fits).weights
+    np.testing.assert_allclose(weights, np.exp(values - logsumexp(values)))
+    assert sum(
+        cv.stacking(dict(zip("ab", fits, strict=True)), n_draws=60).weights
+    ) == pytest.approx(1)

@@ -136,7 +136,11 @@ class VARWorld:
         """Any proposal must do, and a fixed one saves a search for each posterior's mode."""
         model = self.make(y, order=1, prior=stated_prior(self.kind), **self.options)
         if size := 3 * (self.kind == "hierarchical") + 4 * ("volatility_break" in self.options):
-            model._proposal = Proposal(np.full(size, -0.2), np.eye(size))
+            model._proposal = Proposal(
+                np.outer([0.3, -1], np.ones(size)),
+                np.multiply.outer([1, 0.7], np.eye(size)),
+                np.array([0.7, 0.3]),
+            )
         return model
 
     def standardised_errors(self, theta, y):

@@ -206,6 +206,33 @@ class VolatileVARWorld:
         return total + log_dynamics(theta["phi"], theta["sigma_h"])
 
 
+class StructuralWorld:
+    def draw_prior(self, rng):
+        theta, (phi, sigma) = draw_independent("independent", rng), draw_dynamics(rng, 2)
+        theta |= {"phi": phi, "sigma_h": sigma, "h": draw_ar(rng, 0, phi, sigma, ROWS)}
+        structural = rng.normal(0, 5 / SCALES[:, None], (2, 2))
+        return theta | {"structural": structural, "beta": uncentred(theta["beta"])}
+
+    def simulate(self, rng, theta):
+        errors = rng.normal(0, np.exp(theta["h"] / 2)) @ np.linalg.inv(theta["structural"])
+        return run_forward(theta, errors, gaps=False)
+
+    def model(self, y):
+        prior = stated_prior("independent")
+        return cv.StochasticVolatilitySVAR(y, order=1, prior=prior, **DYNAMICS)
+
+    def standardised_errors(self, theta, y):
+        return errors_of(theta, y) @ theta["structural"] * np.exp(-theta["h"] / 2)
+
+    def log_density(self, theta, y):
+        """But for the coefficients' prior, which is that of the other VARs."""
+        total = stats.norm.logpdf(self.standardised_errors(theta, y)).sum() - theta["h"].sum() / 2
+        total += ROWS * np.linalg.slogdet(theta["structural"])[1]
+        total += stats.norm.logpdf(theta["structural"], 0, 5 / SCALES[:, None]).sum()
+        total += log_ar(theta["h"], 0, theta["phi"], theta["sigma_h"])
+        return total + log_dynamics(theta["phi"], theta["sigma_h"])
+
+
 class FactorWorld:
     scales, centre, bound = np.array([1.0, 2.0, 0.5]), np.array([0.5, -1.0, 0.0]), 0.3
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cultivars.arguments import choice, count, quoted
-from cultivars.data.dates import as_coordinate, date_labels, row_of, time_step
+from cultivars.data.dates import as_coordinate, as_periods, date_labels, row_of, time_step
 from cultivars.exceptions import SpecificationError
 from cultivars.forecast.quantiles import (
     BANDS,
@@ -103,7 +103,7 @@ class PathResult(Result):
             row = count("at", -1 if at is None else at, -self.nobs, self.nobs - 1) % self.nobs
         else:
             before = index[:1] - time_step(index)  # so that an earlier date does not pass for row 0
-            row = row_of(before.append(index), at, "at") - 1
+            row = row_of(as_periods(before.append(index)), at, "at") - 1
         if row not in kept:
             first, last = date_labels(self.path_index[[0, -1]])
             every = f", one date in {self.run.thin_paths}" * (self.run.thin_paths > 1)

@@ -65,6 +65,10 @@ def forecast(
     steps: Annotated[
         int, typer.Option(metavar="N", min=1, max=MOST_STEPS, help="Periods to forecast.")
     ] = 8,
+    scenario: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A CSV file of future values to take as given."),
+    ] = None,
     start: Start = None,
     end: End = None,
     seed: Seed = None,
@@ -84,7 +88,9 @@ def forecast(
 
         source = Source(file, example, start, end)
         destination = Destination.checked(out, forecasting.FILES, file)
-        publish(forecasting.run(source, columns, steps, _or_random(seed)), destination, warnings)
+        Destination.checked(out, forecasting.FILES, scenario)
+        findings = forecasting.run(source, columns, steps, scenario, _or_random(seed))
+        publish(findings, destination, warnings)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """`cultivars forecast`: choose a VAR by evidence, fit it and describe its forecast."""
 
 import csv
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 import cultivars as cv
 from cultivars.arguments import quoted
+from cultivars.cli import scenarios
 from cultivars.cli.outputs import FIT, REPORT, Chart, Findings
 from cultivars.cli.source import (
     DATE_FORMS,
@@ -38,16 +40,21 @@ _PERSISTENCE = {
 }
 
 
-def run(source: Source, columns: str | None, steps: int, seed: int) -> Findings:
+def run(
+    source: Source, columns: str | None, steps: int, scenario: Path | None, seed: int
+) -> Findings:
     data = _series(source.read(), columns)
     evidence = cv.evidence_table(data)
     best = evidence.iloc[0]
     prior = cv.NormalInverseWishartPrior(float(best["tightness"]), persistence=best["persistence"])
     fit = cv.BVAR(data, order=int(best["order"]), prior=prior).fit(seed=seed)
-    forecast = fit.forecast_frame(steps, seed=seed)  # the one simulation behind every output
+    paths = fit if scenario is None else scenarios.conditional(fit, scenario, steps, seed)
+    forecast = paths.forecast_frame(steps, seed=seed)  # the one simulation behind every output
     if forecast.index.dtype.kind == "f":  # 2.7, not 2.6999999999999975
         forecast = forecast.rename(index=lambda time: float(f"{time:.12g}"))
     sections = [_model_section(data, evidence), _forecast_section(forecast, fit.n_kept, seed)]
+    if scenario is not None:
+        sections.insert(1, scenarios.section(paths, scenario))
     if len(nowcasts := fit.nowcasts()):
         sections.insert(1, _nowcast_section(nowcasts))
     return Findings(

@@ -82,7 +82,12 @@ def time_order(labels: pd.Index, what: str) -> tuple[pd.Index, Any]:
         )
     if index.is_monotonic_increasing:
         return index, slice(None)
-    return index.sort_values(), index.argsort() if is_dated(index) else slice(None)
+    if is_dated(index):
+        return index.sort_values(), index.argsort()
+    if index.is_monotonic_decreasing:  # mirrored, so that a skipped number keeps its place
+        return index[0] + index[-1] - index, slice(None)
+    time_step(index.sort_values(), what)  # among shuffled numbers, a gap has no place
+    return index.sort_values(), slice(None)
 
 
 def in_time_order(frame: pd.DataFrame, what: str) -> pd.DataFrame:
@@ -136,6 +141,15 @@ def _spacing(index: Any, what: str) -> tuple[Any, Any]:
     if trading_days:
         raise _skip_error(index, int(gaps.argmax()), what)
     return gaps.min(), _strides(index, (index - index[0]).total_seconds().to_numpy(), what)[1]
+
+
+def as_periods(index: pd.Index) -> pd.Index:
+    """Monthly, quarterly or yearly dates as their periods, so that any day finds its row."""
+    if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
+        return index
+    months = np.diff(12 * index.year + index.month).min()
+    frequency = {1: "M", 3: "Q", 12: "Y"}.get(months)
+    return index.tz_localize(None).to_period(frequency) if frequency else index
 
 
 def row_of(index: pd.Index, when: Any, name: str) -> int:
@@ -206,7 +220,8 @@ def _strides(index: pd.Index, positions: Any, what: str) -> tuple[Any, Any]:
     gaps = np.diff(positions)
     strides = gaps / gaps.min()
     if (uneven := np.abs(strides - strides.round()) > 1e-6).any():
-        raise _skip_error(index, int(np.argmax(uneven)), what)
+        odd = gaps != np.median(gaps) if uneven.mean() > 0.5 else uneven
+        raise _skip_error(index, int(np.argmax(odd)), what)
     return gaps.min().item(), strides.round().astype(int)
 
 

@@ -1,4 +1,4 @@
-"""Lining exogenous regressors up with a sample and with its forecast."""
+"""Lining exogenous regressors and other series up with a sample and with its forecast."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def aligned_exog(exog: Any, y: Any, skip: int = 0) -> pd.DataFrame:
     """The rows of `exog` that go with those of `y` in time order, less the first `skip`."""
     index, rows = time_order(as_frame(y, "y").index, "y")
     frame = as_frame(exog, "exog")
-    if len(frame) == len(index) and not _has_dates(frame):
+    if len(frame) == len(index) and not has_dates(frame):
         frame = with_skipped_dates(frame.iloc[rows].set_axis(index), "y").reset_index(drop=True)
     index = with_skipped_dates(pd.DataFrame(index=index), "y").index
     return _rows_for(frame, index, skip, "rows of y")
@@ -49,14 +49,36 @@ def future_exog(exog: Any, sample: Table | None, index: pd.Index, steps: int) ->
     return as_table(_rows_for(frame, future_index(index, steps), 0, "steps"), "exog").values
 
 
-def _has_dates(frame: pd.DataFrame) -> bool:
+def on_scored_rows(series: Any, index: pd.Index, nobs: int, what: str) -> Array:
+    """(nobs,) One series on the last rows of `index`, by date or position; NaN if absent."""
+    frame = as_frame(series, what)
+    if frame.shape[1] == 1 and has_dates(frame) and is_dated(index):
+        return by_date(frame, index[-nobs:], what)
+    if frame.shape not in ((nobs, 1), (len(index), 1)):
+        raise DataError(
+            f"{what} has shape {frame.shape}. Give one dated series, or a value for each of the "
+            f"{len(index)} rows or the {nobs} scored ones."
+        )
+    return as_table(frame, what, missing=True).values[-nobs:, 0]
+
+
+def by_date(frame: pd.DataFrame, wanted: pd.Index, what: str) -> Array:
+    """The values of a dated column at `wanted`, with NaN where it has none."""
+    if not is_dated(wanted):
+        raise DataError(f"{what} has dates, and y has none. Pass its values in order.")
+    dates, rows = time_order(frame.index, what)
+    values = np.append(as_table(frame.iloc[rows], what, missing=True).values, np.nan)
+    return values[_matches(dates, wanted, what)]
+
+
+def has_dates(frame: pd.DataFrame) -> bool:
     return frame.index.dtype.kind not in "iuf" or is_dated(frame.index)
 
 
 def _rows_for(frame: pd.DataFrame, index: pd.Index, skip: int, noun: str) -> pd.DataFrame:
     """The rows for `index[skip:]`: by date if both sides have dates, else by position."""
     wanted = index[skip:]
-    if _has_dates(frame):
+    if has_dates(frame):
         dates, rows = time_order(frame.index, "exog")
         if is_dated(index):
             return frame.iloc[rows].iloc[_places(dates, wanted)].set_axis(wanted)
@@ -67,8 +89,8 @@ def _rows_for(frame: pd.DataFrame, index: pd.Index, skip: int, noun: str) -> pd.
     return frame.iloc[skip:].set_axis(wanted)
 
 
-def _places(dates: pd.Index, wanted: pd.Index) -> Any:
-    """Where `wanted` sits in `dates`. Beside periods, a day stands for the one that holds it."""
+def _matches(dates: pd.Index, wanted: pd.Index, what: str) -> Any:
+    """Where `wanted` sits in `dates`, or -1. Beside periods, a day stands for the one it is in."""
     sides = [
         pd.PeriodIndex(x.astype(str), freq="Y") if x.dtype.kind in "iu" else x
         for x in (dates, wanted)
@@ -76,12 +98,22 @@ def _places(dates: pd.Index, wanted: pd.Index) -> Any:
     if periods := [side.freq for side in sides if isinstance(side, pd.PeriodIndex)]:
         sides = [pd.DatetimeIndex(as_coordinate(side)).to_period(periods[-1]) for side in sides]
     have, want = sides
-    places = have.get_indexer(want) if have.is_unique and want.is_unique else None
-    if places is not None and (places < 0).any():
+    if not (have.is_unique and want.is_unique):
+        raise _other_frequency(what)
+    return have.get_indexer(want)
+
+
+def _other_frequency(what: str) -> DataError:
+    return DataError(f"{what} and y have different frequencies. Resample {what} to that of y.")
+
+
+def _places(dates: pd.Index, wanted: pd.Index) -> Any:
+    places = _matches(dates, wanted, "exog")
+    if (places < 0).any():
         raise DataError(
             f"exog has no row for {date_labels(wanted[places < 0])[0]}. Give it the same kind of "
-            "dates as y, or pass an array."
+            "dates as y, including any that y skips, or pass an array."
         )
-    if places is None or (len(places) > 1 and np.median(np.diff(places)) > 1):
-        raise DataError("exog and y have different frequencies. Resample exog to that of y.")
+    if len(places) > 1 and np.median(np.diff(places)) > 1:
+        raise _other_frequency("exog")
     return places

@@ -60,7 +60,12 @@ def fan_chart(
 
 def _paths(source: Any, steps: int | None, seed: Seed, exog: Any) -> Array:
     if hasattr(source, "forecast_paths"):
-        return simulated(source, count("steps", 8 if steps is None else steps), seed, exog)
+        return simulated(
+            source,
+            count("steps", getattr(source, "steps", 8) if steps is None else steps),
+            seed,
+            exog,
+        )
     if exog is not None:
         raise SpecificationError("Paths that are already drawn take no exog. Leave it out.")
     draws = as_draws(source)

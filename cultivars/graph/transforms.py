@@ -163,3 +163,21 @@ class Increments(Transform):
 
     def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
         return pt.log(inputs[-1]).sum()
+
+
+class GivenPrecision(Transform):
+    """x = P⁻¹ shift + L⁻ᵀ u, for a conditionally normal vector of precision P = L L'."""
+
+    name = "whitened"
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        *_, root, shift = inputs
+        whitened = value + pt.linalg.solve_triangular(root, shift, lower=True)
+        return pt.linalg.solve_triangular(root.T, whitened, lower=False)
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        *_, root, shift = inputs
+        return root.T @ value - pt.linalg.solve_triangular(root, shift, lower=True)
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return -log_det(inputs[-2]) / 2

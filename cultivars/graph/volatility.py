@@ -91,8 +91,9 @@ def declare_log_variance(
     if errors is not None:
         rho = declare_correlation(graph, "rho", terms["rho_a"], terms["rho_b"], np.zeros(()))
         variables["rho"] = rho
-    dist = _BY_NDIM[start.ndim](
-        mu, phi, sigma, rho, pt.zeros(start.shape) if errors is None else errors
+    inputs = mu, phi, sigma, rho, pt.zeros(start.shape) if errors is None else errors
+    _, dist = _BY_NDIM[start.ndim](
+        *inputs, rng=pt.random.shared_rng(seed=None), return_next_rng=True
     )
     h = graph.variable(h_name, dist, AroundMean(), (start, mu, sigma), "time", *dims)
     return variables | {phi_name: phi, sigma_name: sigma, h_name: h}

@@ -92,22 +92,27 @@ class StructuralRV(Wrapper):
     def logp(self, value: Tensor, *inputs: Tensor) -> Tensor:
         shocks, mean, a, h, correction = inputs
         mixed = (a * (value + correction - mean)[:, None]).sum(-1)
-        return logp(shocks, mixed * pt.exp(-h / 2)) - h.sum(-1) / 2
+        return (
+            logp(shocks, mixed * pt.exp(-h / 2)) - h.sum(-1) / 2 + pt.log(pt.abs(pt.linalg.det(a)))
+        )
 
 
 def structural_rows(
-    shocks: Tensor, mean: Tensor, free: Tensor, h: Tensor, correction: Tensor
+    shocks: Tensor, mean: Tensor, a: Tensor, h: Tensor, correction: Tensor
 ) -> Tensor:
-    """A `StructuralRV`. `free` holds A below its unit diagonal, for all dates or for each."""
+    """A `StructuralRV`, with one A for all dates or one for each."""
 
     def draw(shocks: Tensor, mean: Tensor, a: Tensor, h: Tensor, _: Tensor) -> Tensor:
-        return mean + pt.linalg.solve_triangular(a, pt.exp(h / 2) * shocks, lower=True, b_ndim=1)
+        return mean + pt.linalg.solve(a, pt.exp(h / 2) * shocks, b_ndim=1)
 
-    k = h.type.shape[1]
+    return StructuralRV.around(draw, 1, shocks, mean, a, h, correction)
+
+
+def unit_lower(free: Tensor, k: int) -> Tensor:
+    """(..., k, k) Matrices with `free`, if it is not None, below a unit diagonal."""
     places = np.zeros((k * (k - 1) // 2, k, k))
     places[range(len(places)), *np.tril_indices(k, -1)] = 1
-    a = np.eye(k) if free is None else np.eye(k) + pt.tensordot(free, places, 1)
-    return StructuralRV.around(draw, 1, shocks, mean, a, h, correction)
+    return np.eye(k) if free is None else np.eye(k) + pt.tensordot(free, places, 1)
 
 
 class StretchedRV(Wrapper):

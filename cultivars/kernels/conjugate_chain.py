@@ -63,7 +63,7 @@ def conjugate_sweep(rng: np.random.Generator, state: State, arrays: ConjugateCha
     missing, nu, memo = state[2], state[3], state[4]
     values, weights = completed(rows.values, rows.gaps, missing), np.ones(len(rows.values))
     theta, factor = (
-        to_theta(state, len(arrays.proposal.centre)),
+        to_theta(state, arrays.proposal.centres.shape[1]),
         memo[1:].reshape(model.prior.shape),
     )
     if len(nu):

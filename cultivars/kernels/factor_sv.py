@@ -15,8 +15,9 @@ from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.linalg import cholesky, weighted_gram
 from cultivars.kernels.sweep import State, Stretch, repeat
 from cultivars.kernels.var_sv import inverse_variances
-from cultivars.kernels.variates import draw_gaussian, draw_within, slice_step
-from cultivars.kernels.volatility import VolatilityPrior, draw_column
+from cultivars.kernels.variates import draw_gaussian, draw_within
+from cultivars.kernels.volatility import VolatilityPrior, draw_column, draw_level
+from cultivars.kernels.volatility_filter import Parameters
 from cultivars.protocols import Array
 
 _OF_FACTORS = ("factors", "h_factor", "phi_factor", "sigma_factor")
@@ -106,33 +107,16 @@ def _shear(
 
 
 @kernel
-def log_density_of_level(level: float, given: tuple[float, float, float]) -> float:
-    shift, precision, squares = given
-    return level * (shift - 0.5 * precision * level) - 0.5 * squares * math.exp(level)
-
-
-@kernel
 def _rescale(
-    rng: np.random.Generator,
-    scales: Array,
-    phi: float,
-    sigma: float,
-    g: Array,
-    f: Array,
-    loadings: Array,
+    rng: np.random.Generator, scales: Array, at: Parameters, g: Array, f: Array, loadings: Array
 ) -> None:
     """Take a level out of one factor's log variance `g`, and put it into its loadings."""
-    precision, shift = (1 - phi**2) + (len(g) - 1) * (1 - phi) ** 2, (1 - phi**2) * g[0]
-    for t in range(1, len(g)):
-        shift += (1 - phi) * (g[t] - phi * g[t - 1])
     squares = 0.0
     for i in range(len(scales)):
         squares += (loadings[i] / scales[i]) ** 2
-    given = (shift / sigma**2 + 0.5 * len(scales), precision / sigma**2, squares)
-    level = slice_step(log_density_of_level, rng, 0.0, 1.0, given)
-    size = math.exp(0.5 * level)
-    for t in range(len(g)):
-        g[t], f[t] = g[t] - level, f[t] / size
+    size = math.exp(0.5 * draw_level(rng, at, g, -1.0, squares, len(scales)))
+    for t in range(len(f)):
+        f[t] /= size
     for i in range(len(scales)):
         loadings[i] *= size
 
@@ -193,7 +177,7 @@ def factor_sweep(rng: np.random.Generator, state: State, arrays: FactorArrays) -
         at = (0.0, state[9][j], state[10][j], 0.0)
         drawn = draw_column(rng, arrays.factor_prior, 0.0, squares, at, g, j)
         state[9][j], state[10][j] = drawn[1], drawn[2]
-        _rescale(rng, arrays.scales, drawn[1], drawn[2], g[:, j], factors[:, j], loadings[:, j])
+        _rescale(rng, arrays.scales, drawn, g[:, j], factors[:, j], loadings[:, j])
 
 
 @kernel

@@ -1,10 +1,14 @@
 """Simulating a VAR forward."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cultivars.kernels.compiler import kernel
 from cultivars.kernels.linalg import cholesky, multiply
+from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array
+
+_SQUARINGS = 12
 
 
 @kernel
@@ -59,3 +63,26 @@ def autoregress(before: Array, phi: Array, steps: Array) -> Array:
         step += phi * before
         before = step
     return steps
+
+
+def is_explosive(lags: Array) -> NDArray[np.bool_]:
+    """Whether each draw of lag coefficients (draws, k p, k) has a root outside the unit circle."""
+    size, k = lags.shape[1:]
+    companion, explosive = np.eye(size, k=-k), np.empty(len(lags), dtype=bool)
+    with serial_blas, np.errstate(over="ignore", invalid="ignore"):
+        for draw, coefficients in enumerate(lags):
+            companion[:k] = coefficients.T
+            explosive[draw] = _explodes(companion)
+    return explosive
+
+
+def _explodes(companion: Array) -> bool:
+    """A high power of a large matrix usually settles it, and costs far less than eigenvalues."""
+    power = companion
+    for _ in range(_SQUARINGS if len(companion) > 12 else 0):
+        power = power @ power
+        if abs(power.trace()) > len(power):  # the sum of the roots' powers
+            return True
+        if np.vdot(power, power) < 1:  # bounds the largest one's
+            return False
+    return bool(np.abs(np.linalg.eigvals(companion)).max() > 1)

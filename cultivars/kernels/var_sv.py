@@ -1,6 +1,7 @@
 """The sweep of a VAR with stochastic volatility: A e_t has independent elements N(0, exp h_t).
 
-A is unit lower triangular. Arrays of errors, shocks and precisions here are (k, T).
+A is unit lower triangular, or else the transpose of `structural`. Arrays of errors, shocks and
+precisions here are (k, T).
 """
 
 import math
@@ -11,24 +12,26 @@ import numpy as np
 from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.equation import CoefficientPrior, draw_equation
 from cultivars.kernels.gaps import completed, draw_gaps
+from cultivars.kernels.impact import draw_unrestricted
 from cultivars.kernels.linalg import cholesky, weighted_gram
 from cultivars.kernels.rows import Rows, error_map, shift_constant
 from cultivars.kernels.shrinkage import draw_overall
 from cultivars.kernels.sweep import State, Stretch, repeat
 from cultivars.kernels.tails import draw_unit_precisions, propose_unit_nu
 from cultivars.kernels.variates import draw_gaussian
-from cultivars.kernels.volatility import VolatilityPrior, draw_column
+from cultivars.kernels.volatility import VolatilityPrior, draw_column, draw_level
+from cultivars.kernels.volatility_filter import Parameters
 from cultivars.protocols import Array
 
 _PASSES = 3
 _SCALES = ("local_scale", "global_scale", "inclusion")
-STATE = ("beta", "impact", "h", "mu", "phi", "sigma_h", "nu", "missing", *_SCALES)
+STATE = ("beta", "impact", "h", "mu", "phi", "sigma_h", "nu", "missing", *_SCALES, "structural")
 
 
 class VolatileVAR(NamedTuple):
     rows: Rows
     prior: CoefficientPrior
-    impact_variance: Array  # of each free element of A, row by row
+    impact_variance: Array  # of each free element of A, row by row; if unrestricted, by column
     mu_mean: Array
     volatility: VolatilityPrior
 
@@ -92,9 +95,9 @@ def equation_weights(a: Array, precisions: Array) -> Array:
 def equation_slopes(a: Array, precisions: Array, shocks: Array, j: int) -> Array:
     """(T,) The slope of each date's log density in the mean of equation j."""
     slopes = np.zeros(shocks.shape[1])
-    for i in range(j, len(a)):
+    for i in range(len(a)):
         entry, weights, own = a[i, j], precisions[i], shocks[i]
-        for t in range(len(slopes)):
+        for t in range(len(slopes) if entry else 0):
             slopes[t] += entry * weights[t] * own[t]
     return slopes
 
@@ -125,9 +128,9 @@ def _draw_coefficients(
                 change[r] = prior.mean[j, r] + deviation[r] - beta[r, j]
                 beta[r, j] = prior.mean[j, r] + deviation[r]
             moved = np.dot(change, x)
-            for i in range(j, k):
+            for i in range(k):
                 entry, own = a[i, j], shocks[i]
-                for t in range(len(moved)):
+                for t in range(len(moved) if entry else 0):
                     own[t] -= entry * moved[t]
         if len(overall):
             draw_overall(rng, prior.shrinkage, overall, state[8])
@@ -148,6 +151,19 @@ def _draw_impact(
         draw_gaussian(rng, root, row)
 
 
+@kernel
+def _rescale(
+    rng: np.random.Generator, variances: Array, at: Parameters, h: Array, row: Array, out: Array
+) -> None:
+    """Resize one row of an unrestricted A along with its shock's log variance, into `out`."""
+    squares = 0.0
+    for j in range(len(row)):
+        squares += row[j] ** 2 / variances[j]
+    level = draw_level(rng, at, h, 1.0, squares, len(row))
+    for j in range(len(row)):
+        out[j] = math.exp(0.5 * level) * row[j]
+
+
 @inlined
 def var_sv_sweep(rng: np.random.Generator, state: State, arrays: VolatileVAR) -> None:
     """Draw ν and the weights; B by equation; the missing values; A; and the volatilities."""
@@ -155,7 +171,8 @@ def var_sv_sweep(rng: np.random.Generator, state: State, arrays: VolatileVAR) ->
     beta, impact, h = state[0].reshape((m, k)), state[1], state[2].reshape((-1, k))
     mu, phi, sigma, nu, missing = state[3], state[4], state[5], state[6], state[7]
     shift_constant(beta, rows.origin, rows.level, 1.0)
-    values, a = completed(rows.values, rows.gaps, missing), unit_lower(impact, k)
+    values, structural = completed(rows.values, rows.gaps, missing), state[11].reshape((-1, k))
+    a = structural.T.copy() if len(structural) else unit_lower(impact, k)
     shocks, precisions = np.dot(np.dot(a, error_map(beta).T), values.T), inverse_variances(h)
     weights = _draw_tails(rng, arrays, shocks, precisions, state) if len(nu) else np.ones(len(h))
     _draw_coefficients(rng, arrays.prior, values, a, precisions, shocks, state)
@@ -164,14 +181,22 @@ def var_sv_sweep(rng: np.random.Generator, state: State, arrays: VolatileVAR) ->
             rng, rows.gaps, values, np.dot(error_map(beta), a.T), precisions.T.copy(), missing
         )
     errors = np.dot(error_map(beta).T, completed(rows.values, rows.gaps, missing).T)
-    _draw_impact(rng, errors, precisions, arrays.impact_variance, impact)
-    squares = np.dot(unit_lower(impact, k), errors)
+    if len(structural):
+        draw_unrestricted(rng, errors, precisions, arrays.impact_variance, a)
+    else:
+        _draw_impact(rng, errors, precisions, arrays.impact_variance, impact)
+        a = unit_lower(impact, k)
+    squares = np.dot(a, errors)
     for j in range(k):
         for t in range(len(h)):
             squares[j, t] *= squares[j, t] * weights[t]
-        at = (mu[j], phi[j], sigma[j], 0.0)
+        at = (mu[j] if len(mu) else 0.0, phi[j], sigma[j], 0.0)
         drawn = draw_column(rng, arrays.volatility, arrays.mu_mean[j], squares[j], at, h, j)
-        mu[j], phi[j], sigma[j] = drawn[0], drawn[1], drawn[2]
+        phi[j], sigma[j] = drawn[1], drawn[2]
+        if len(mu):
+            mu[j] = drawn[0]
+        else:
+            _rescale(rng, arrays.impact_variance, drawn, h[:, j], a[j], structural[:, j])
     shift_constant(beta, rows.origin, rows.level, -1.0)
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from cultivars.kernels.compiler import kernel
 from cultivars.kernels.mixture import MEANS, VARIANCES, draw_indicators, probability
-from cultivars.kernels.variates import draw_opposite
+from cultivars.kernels.variates import draw_opposite, slice_step
 from cultivars.kernels.volatility_filter import (
     LANES,
     Linear,
@@ -268,3 +268,29 @@ def draw_column(
     for t in range(len(h)):
         paths[t, j] = h[t]
     return drawn
+
+
+@kernel
+def _log_density_of_level(level: float, given: tuple[float, float, float]) -> float:
+    shift, precision, squares = given
+    return level * (shift - 0.5 * precision * level) - 0.5 * squares * math.exp(level)
+
+
+@kernel
+def draw_level(
+    rng: np.random.Generator, at: Parameters, h: Array, sign: float, squares: float, n: int
+) -> float:
+    """Add `sign` times a level to a path of mean zero, and return that level.
+
+    The caller keeps the likelihood as it is by multiplying n coefficients by exp(level/2). They
+    are normal a priori, and `squares` is the sum of their standardised squares (Liu and Wu 1999).
+    """
+    _, phi, sigma, _ = at
+    precision, shift = (1 - phi**2) + (len(h) - 1) * (1 - phi) ** 2, (1 - phi**2) * h[0]
+    for t in range(1, len(h)):
+        shift += (1 - phi) * (h[t] - phi * h[t - 1])
+    given = (0.5 * n - sign * shift / sigma**2, precision / sigma**2, squares)
+    level = slice_step(_log_density_of_level, rng, 0.0, 1.0, given)
+    for t in range(len(h)):
+        h[t] += sign * level
+    return level

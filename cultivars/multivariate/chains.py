@@ -153,10 +153,10 @@ def _conjugate_sweep(layout: Layout, rows: Rows, model: Hierarchy) -> Sweep:
         return Sweep.over(conjugate_loop, arrays, conjugate_chain.STATE, layout.shapes, memo=memo)
 
     sweep = with_proposal(proposal := layout.proposal or fit_proposal(model, rows.values))
-    if layout.proposal or not (len(proposal.centre) and len(layout.gaps)):
+    if layout.proposal or not (proposal.centres.size and len(layout.gaps)):
         return sweep
     # Interpolated gaps are too smooth, so fit again to a draw of them.
-    rng, point = np.random.default_rng(0), layout.hyperprior.named(proposal.centre)
+    rng, point = np.random.default_rng(0), layout.hyperprior.named(proposal.centres[0])
     point["missing"] = layout.gaps.guess
     for _ in range(_PILOT_SWEEPS):
         point = sweep.step(rng, point)

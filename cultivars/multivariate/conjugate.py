@@ -10,17 +10,17 @@ import numpy as np
 
 from cultivars.bayes.priors import NormalInverseWishartPrior
 from cultivars.bayes.priors.composition import Terms
-from cultivars.data.dates import row_of
+from cultivars.data.dates import as_periods, row_of
 from cultivars.data.table import place
 from cultivars.exceptions import SpecificationError, warn
-from cultivars.kernels.hyper import Proposal
+from cultivars.kernels.hyper import Proposal, draw_proposal
 from cultivars.multivariate.chains import Layout, var_sweep
 from cultivars.multivariate.hyper import Hyperprior, break_scales
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
 from cultivars.multivariate.var import STAND_IN
 from cultivars.multivariate.wishart import WishartVAR
-from cultivars.protocols import Array, VARPrior
+from cultivars.protocols import Array, Sizes, VARPrior
 from cultivars.sampling.model import Dims
 
 
@@ -51,18 +51,14 @@ class ConjugateVAR[R: VARResult](WishartVAR[R]):
         self.robust = self._break_row is not None
 
     def _locate(self, when: Any) -> int | None:
-        """The break's scored row. One after the sample is yet to happen, as in a backtest."""
+        """The break's scored row. It may lie outside the sample, as in a backtest's windows."""
         index = self.design.data.index
-        row = row_of(index, when, "volatility_break")
-        if row <= self.order:
-            raise SpecificationError(
-                f"volatility_break={when!r} leaves no scored row before it. Choose one after "
-                f"{place(index, self.order)}."
-            )
-        if row < len(index):
+        row = row_of(as_periods(index), when, "volatility_break")
+        if self.order < row < len(index):
             return row - self.order
+        side = "after the last row" if row > self.order else "not after the first scored row"
         hint = ' For a year, pass text, such as "2020".' * isinstance(when, Integral)
-        warn(f"volatility_break={when!r} is after the last row of y, so there is no break.{hint}")
+        warn(f"volatility_break={when!r} is {side} of y, so there is no break.{hint}")
         return None
 
     @property
@@ -108,8 +104,7 @@ class ConjugateVAR[R: VARResult](WishartVAR[R]):
     def _start(self, rng: np.random.Generator) -> dict[str, Any]:
         if self._proposal is None:
             return super()._start(rng)
-        centre, root = self._proposal
-        theta = centre + 2 * root @ rng.standard_normal(len(centre))
+        theta = draw_proposal(rng, self._proposal)
         return super()._start(rng) | self._hyperprior.named(theta)
 
     def _draw_hyperprior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
@@ -121,16 +116,16 @@ class ConjugateVAR[R: VARResult](WishartVAR[R]):
         since = np.asarray(rows) - self._break_row
         return break_scales(np, draws["break_scale"], draws["break_decay"], since)
 
-    def _shocks(self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator) -> Shocks:
-        broken = self._break_row is not None
-        return Shocks(
-            draws["sigma"], self._known_scales(draws, rows)[..., None] if broken else None
-        )
+    def _shocks(self, draws: Mapping[str, Array], rows: range) -> Shocks:
+        if self._break_row is None:
+            return super()._shocks(draws, rows)
+        return Shocks(draws["sigma"], Sizes(2 * np.log(self._known_scales(draws, rows))[..., None]))
 
     def _on_rows(self, rows: slice, **changes: Any) -> Self:
         first, last, _ = rows.indices(len(self.design.data))
+        order = changes.get("order", self.order)
         row = last if self._break_row is None else self.order + self._break_row
-        changes["volatility_break"] = row - first if row < last else None
+        changes["volatility_break"] = row - first if first + order < row < last else None
         return super()._on_rows(rows, **changes)
 
     def _arguments(self) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def order_note(names: tuple[str, ...]) -> tuple[str, ...]:
     """What a model with a triangular A must say of itself."""
     note = (
         "The volatilities are those of Cholesky shocks, so results depend on the order of the "
-        "columns. FactorSV and StochasticVolatilitySVAR do not."
+        "columns. Those of StochasticVolatilitySVAR do not."
     )
     return (note,) * (len(names) > 1)
 
@@ -73,6 +73,10 @@ class VaryingCovariance(PathResult):
         for date in range(shape[1]):
             sd[:, date : date + 1] = self._volatility(slice(date, date + 1))
         return self._labelled(sd, "draw", "time", "series", name="residual_sd")
+
+    def _root_at(self, at: Any) -> Array:
+        place = self._place(at)
+        return self._roots(self._parameters, slice(place, place + 1))[:, 0]
 
     def _at(self, at: Any) -> Array:
         place = self._place(at)

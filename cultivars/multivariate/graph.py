@@ -64,7 +64,7 @@ def declare_var(
 
 def _declare_hyperparameters(graph: Declaration, layout: Layout) -> dict[str, Tensor]:
     hyperprior, variables = layout.hyperprior, {}
-    start = hyperprior.named(layout.proposal.centre) if layout.proposal else {}
+    start = hyperprior.named(layout.proposal.centres[0]) if layout.proposal else {}
     for name, (shape, rate) in hyperprior.gammas.items():
         gamma, spread = pm.Gamma.dist(*map(graph.numbers, (shape, rate))), (start[name], 0.0, 0.3)
         variables[name] = graph.variable(name, gamma, WhitenedScalar(), spread)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ DECAY_PRIOR = 3.0357, 1.5089
 """The Beta distribution with mode 0.8 and sd 0.2."""
 
 _STEP, _WIDEST = 1e-2, 3.0
+_FAR_BELOW, _NEGLIGIBLE, _LEAST_SHARE = 5.0, 15.0, 0.05
 
 
 def gamma_with(mode: float, sd: float) -> tuple[float, float]:
@@ -94,18 +95,29 @@ def log_kernel(model: Hierarchy, values: Array) -> Callable[[Array], float]:
 
 
 def fit_proposal(model: Hierarchy, values: Array) -> Proposal:
-    """Centred at the posterior mode of θ, with the curvature there."""
-    start = np.r_[np.log(model.gammas[:, 0] / model.gammas[:, 1]), np.ones(len(model.betas))]
-    if len(start) == 0:
-        return Proposal(start, np.empty((0, 0)))
+    """At each posterior mode of θ, with the curvature there.
+
+    There can be several, since a drift may be carried by the constant or by the dummy rows. So the
+    search starts with each Gamma hyperparameter both at its prior mean and far below it.
+    """
+    middle = np.r_[np.log(model.gammas[:, 0] / model.gammas[:, 1]), np.ones(len(model.betas))]
+    if len(middle) == 0:
+        return Proposal(np.empty((1, 0)), np.empty((1, 0, 0)), np.ones(1))
     from scipy.optimize import minimize
 
     density, options = log_kernel(model, values), {"eps": 1e-5, "gtol": 1e-2}
-    bounds = [(-25, 25)] * len(start)
-    mode = minimize(lambda x: -density(x), start, bounds=bounds, options=options).x
-    curvatures, axes = np.linalg.eigh(-_hessian(density, mode))
-    covariance = axes / np.maximum(curvatures, _WIDEST**-2) @ axes.T
-    return Proposal(mode, np.linalg.cholesky(covariance))
+    bounds, modes = [(-25, 25)] * len(middle), list[tuple[float, Array, Array]]()
+    for drops in product((0, _FAR_BELOW), repeat=len(model.gammas)):
+        start = middle - np.r_[drops, np.zeros(len(model.betas))]
+        mode = minimize(lambda x: -density(x), start, bounds=bounds, options=options).x
+        if all(np.linalg.norm(np.linalg.solve(root, mode - seen)) > 1 for _, seen, root in modes):
+            curvatures, axes = np.linalg.eigh(-_hessian(density, mode))
+            root = np.linalg.cholesky(axes / np.maximum(curvatures, _WIDEST**-2) @ axes.T)
+            modes.append((density(mode) + np.log(np.diag(root)).sum(), mode, root))
+    masses, centres, roots = map(np.array, zip(*sorted(modes, key=lambda m: -m[0]), strict=True))
+    kept = masses > masses[0] - _NEGLIGIBLE
+    shares = np.exp(masses[kept] - masses[0]) + _LEAST_SHARE
+    return Proposal(centres[kept], roots[kept], shares / shares.sum())
 
 
 def _hessian(function: Callable[[Array], float], x: Array) -> Array:

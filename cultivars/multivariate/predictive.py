@@ -21,7 +21,6 @@ from cultivars.forecast.densities import normal_log_densities, student_log_densi
 from cultivars.forecast.outcomes import outcomes_after
 from cultivars.kernels.threads import serial_blas
 from cultivars.multivariate.posterior import conjugate_prior
-from cultivars.multivariate.simulation import Shocks
 from cultivars.protocols import Array, Seed
 
 if TYPE_CHECKING:
@@ -78,14 +77,15 @@ def _averaged(
     model, rows = result.model, range(result.nobs, result.nobs + len(outcomes))
     totals = np.full((len(outcomes), outcomes.shape[1] + 1), -np.inf)
     for draws in result._in_parts(max(1, _CHUNK // result.beta_draws[0].size)):
-        shocks, lags = model._shocks(draws, rows, rng), model.design.lags_at(rows.start, draws)
-        moments = _moments(draws["beta"], shocks, known, lags, model.design.lag_rows)
+        shocks, lags = model._shocks(draws, rows), model.design.lags_at(rows.start, draws)
+        sd, weights = shocks.drawn_sizes(len(rows), rng)
+        moments = _moments(draws["beta"], shocks.root, sd, known, lags, model.design.lag_rows)
         for step, (mean, covariance) in enumerate(moments):
             if step < first:
                 continue
             errors, root = outcomes[step] - mean, forecast_root(covariance, step)
-            if shocks.weights is not None:
-                root *= np.sqrt(shocks.weights[:, : step + 1].mean(axis=1, keepdims=True))
+            if weights is not None:
+                root *= np.sqrt(weights[:, : step + 1].mean(axis=1, keepdims=True))
                 logs = student_log_densities(errors, root, (step + 1) * draws["nu"])
             else:
                 logs = normal_log_densities(errors, root)
@@ -95,14 +95,14 @@ def _averaged(
 
 
 def _moments(
-    beta: Array, shocks: Shocks, known: Array, start: Array, lags: slice
+    beta: Array, root: Array, sd: Array | None, known: Array, start: Array, lags: slice
 ) -> Iterator[tuple[Array, Array]]:
     """Each step's conditional mean (draws, k) and covariance (draws, k, k).
 
     One recursion serves both. Row 0 of `state` holds the lags of the mean, from `start`, and the
     other rows those of the responses to k orthogonal shocks.
     """
-    (n, _, k), sd = beta.shape, shocks.sizes
+    n, _, k = beta.shape
     fixed = np.delete(known, lags, axis=1) @ np.delete(beta, lags, axis=1)
     state = np.zeros((n, k + 1, k * len(known) + lags.stop - lags.start))
     newest, width = k * len(known), lags.stop - lags.start
@@ -112,7 +112,7 @@ def _moments(
         row = state[:, :, newest : newest + width] @ beta[:, lags]
         row[:, 0] += fixed[:, step]
         if step == 0:
-            row[:, 1:] = np.linalg.cholesky(shocks.sigma).mT
+            row[:, 1:] = root.mT
         newest -= k
         state[:, :, newest : newest + k] = row
         if sd is None:

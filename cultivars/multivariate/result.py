@@ -1,6 +1,7 @@
 """What a VAR's result adds: forecasts and nowcasts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,9 +19,10 @@ from cultivars.forecast.quantiles import (
     quantile_names,
     quantiles_of,
 )
-from cultivars.multivariate.simulation import explosive_share
-from cultivars.protocols import Array, Seed
+from cultivars.kernels.paths import is_explosive
+from cultivars.protocols import Array, Dynamics, Seed, Sizes
 from cultivars.sampling.result import Result
+from cultivars.structural import Identifiable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from cultivars.bayes.evidence import MarginalLikelihoodSelection
 
 
-class VARResult(Result, Forecasts):
+class VARResult(Result, Forecasts, Identifiable):
     """Draws of `beta` (draws, regressors, k) and `sigma` (draws, k, k)."""
 
     @property
@@ -87,7 +89,7 @@ class VARResult(Result, Forecasts):
     def explosive_share(self, n_draws: int | None = None, *, seed: Seed = None) -> float:
         """The share of draws, all or `n_draws` at random, with a root outside the unit circle."""
         beta = self.beta_draws if n_draws is None else self._some(n_draws, generator(seed))["beta"]
-        return explosive_share(beta[:, self.model.design.lag_rows])
+        return float(is_explosive(beta[:, self.model.design.lag_rows]).mean())
 
     def forecast_paths(self, steps: int = 8, *, seed: Seed = None, exog: Any = None) -> Array:
         """One simulated future for each posterior draw, (draws, steps, k).
@@ -102,6 +104,47 @@ class VARResult(Result, Forecasts):
         if not np.isfinite(paths[:, -1]).all():
             raise NumericalError(f"Explosive draws overflow within {steps} steps. Use fewer steps.")
         return paths
+
+    def dynamics_at(self, at: Any = None) -> tuple[Array, Array]:
+        """The lag coefficients, and a root of the errors' covariance or of a t's `sigma`."""
+        return self.beta_draws[:, self.model.design.lag_rows], self._root_at(at)
+
+    def _root_at(self, at: Any) -> Array:
+        if at is not None:
+            raise SpecificationError(
+                f"{type(self.model).__name__} is the same at all dates. Leave at out."
+            )
+        return self._sigma_root
+
+    @cached_property
+    def _sigma_root(self) -> Array:
+        return np.linalg.cholesky(self.sigma_draws)
+
+    def _sample_roots(self, draws: Mapping[str, Array]) -> Array:
+        return np.linalg.cholesky(draws["sigma"])[:, None]
+
+    def _dynamics(
+        self, draws: Mapping[str, Array], row: int, known: Array, roots: Array
+    ) -> Dynamics:
+        beta, lags = draws["beta"], self.model.design.lag_rows
+        constants = np.delete(known, lags, axis=1) @ np.delete(beta, lags, axis=1)
+        return Dynamics(
+            beta[:, None, lags], roots, constants, self.model.design.lags_at(row, draws)
+        )
+
+    def sample_dynamics(self, draws: Any) -> Dynamics:
+        """See `protocols.VARDynamics`."""
+        own, design = self._take(draws), self.model.design
+        dynamics = self._dynamics(own, 0, design.x, self._sample_roots(own))
+        return dynamics._replace(errors=design.errors(own, slice(None)))
+
+    def future_dynamics(
+        self, draws: Any, steps: int, rng: np.random.Generator, exog: Any = None
+    ) -> tuple[Dynamics, Sizes]:
+        """See `protocols.VARDynamics`."""
+        own, known = self._take(draws), self.model.design.future_regressors(steps, exog)
+        shocks = self.model._shocks(own, range(self.nobs, self.nobs + steps))
+        return self._dynamics(own, self.nobs, known, shocks.root[:, None]), shocks.sizes
 
     def nowcasts(self, quantiles: Sequence[float] = TABLE_QUANTILES) -> pd.DataFrame:
         """Each missing value's posterior mean, sd and quantiles, indexed by date and series."""

@@ -44,9 +44,10 @@ def residual_scale(column: Array, order: int, name: str) -> float:
     lags = _usable_order(column, order) if np.isnan(column).any() else order
     rows = _complete(_windows(column, lags))
     if len(rows) < lags + 2:
+        remedy = "Lower the order" if lags > 1 else "Supply more consecutive values"
         raise DataError(
-            f"The prior's scales need {2 * lags + 2} rows in a run at order={order}, and column "
-            f"{name!r} of y has too few. Lower the order, or give the prior scales=."
+            f"The prior's scales need {2 * lags + 2} rows in a run, and column {name!r} of y has "
+            f"too few. {remedy}, or give the prior scales=."
         )
     error = np.nanstd(column) * np.linalg.norm(_errors(rows, rows))
     if error <= ROUNDING / 10 * np.sqrt(np.nansum(column**2)):
@@ -80,6 +81,9 @@ def autocorrelation(values: Array) -> Array:
     """(k,) Each series' lag-one autocorrelation, over the pairs that are observed."""
     z = values - np.nanmean(values, axis=0)
     products, squares = z[1:] * z[:-1], z * z
+    for j in np.flatnonzero(np.isnan(products).all(axis=0)):  # never twice running: use neighbours
+        seen = z[~np.isnan(z[:, j]), j]
+        products[: len(seen) - 1, j] = seen[1:] * seen[:-1]
     pairs, singles = (np.count_nonzero(~np.isnan(x), axis=0) for x in (products, squares))
     lost = (singles - 1) / np.maximum(pairs, 1)
     return lost * np.nansum(products, axis=0) / np.nansum(squares, axis=0)

@@ -17,7 +17,7 @@ from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.threads import serial_blas
 from cultivars.multivariate.conjugate import ConjugateVAR
 from cultivars.multivariate.design import Design
-from cultivars.multivariate.evidence import complete_rows
+from cultivars.multivariate.evidence import complete_rows, on_block
 from cultivars.multivariate.large_dim.bayesian import BVAR
 from cultivars.multivariate.posterior import log_evidence
 
@@ -70,7 +70,7 @@ def lag_table(
             "lag_table takes model=BVAR or model=HierarchicalBVAR, and max_order in place of order."
         )
     rows, max_order = _common_sample(as_table(y, "y", dated=True, missing=True), max_order)
-    longest = model(y, order=max_order, **options)._on_rows(rows)
+    longest = on_block(model(y, order=max_order, **options), rows)
     orders = pd.RangeIndex(1, max_order + 1, name="order")
     values = np.array(
         [

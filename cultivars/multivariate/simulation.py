@@ -6,38 +6,35 @@ from typing import NamedTuple
 import numpy as np
 
 from cultivars.kernels.paths import correlate, propagate
-from cultivars.kernels.threads import serial_blas
 from cultivars.kernels.variates import fill_normal
 from cultivars.multivariate.design import Design
-from cultivars.protocols import Array
-
-_SQUARINGS = 12
+from cultivars.protocols import Array, Sizes
 
 
 class Shocks(NamedTuple):
-    """Errors L (sd · z) / √λ for standard normal z, where L is the Cholesky factor of `sigma`.
+    """Errors R ε, where ε has `sizes`. `matrix` is R R' if it `is_covariance`, and else R."""
 
-    `sd` is (draws, dates, 1 or k), or None for 1. Under t errors with `nu` degrees of freedom,
-    `weights` holds draws of λ, (draws, dates, 1).
-    """
-
-    sigma: Array
-    sd: Array | None = None
-    weights: Array | None = None
-    nu: Array | None = None
-
-    def with_tails(self, nu: Array | None, dates: int, rng: np.random.Generator) -> "Shocks":
-        if nu is None:
-            return self
-        weights = rng.chisquare(nu[:, None, None], (len(nu), dates, 1)) / nu[:, None, None]
-        return self._replace(weights=weights, nu=nu)
+    matrix: Array
+    sizes: Sizes = Sizes()
+    is_covariance: bool = True
 
     @property
-    def sizes(self) -> Array | None:
-        """sd / √λ."""
-        if self.weights is None:
-            return self.sd
-        return (1 if self.sd is None else self.sd) / np.sqrt(self.weights)
+    def root(self) -> Array:
+        return np.linalg.cholesky(self.matrix) if self.is_covariance else self.matrix
+
+    def drawn_sizes(
+        self, dates: int, rng: np.random.Generator
+    ) -> tuple[Array | None, Array | None]:
+        """The sds of ε (draws, dates, 1 or k), None if they are 1; and any t weights in them."""
+        centre, deviation, nu = self.sizes
+        if np.ndim(centre) == 0 and nu is None:
+            return None, None
+        with np.errstate(over="ignore"):
+            sd = np.exp((centre + (deviation(rng) if deviation else 0)) / 2)
+        if nu is None:
+            return sd, None
+        weights = rng.chisquare(nu[:, None, None], (len(nu), dates, 1)) / nu[:, None, None]
+        return sd / np.sqrt(weights), weights
 
 
 def simulate(
@@ -55,9 +52,12 @@ def simulate(
     beta, lags = draws["beta"], design.lags_at(first_row, draws)
     paths = np.empty((len(beta), len(known), beta.shape[2]))
     fill_normal(rng, paths.reshape(-1))
-    if (sizes := shocks.sizes) is not None:
+    if (sizes := shocks.drawn_sizes(len(known), rng)[0]) is not None:
         paths *= sizes
-    correlate(paths, _read_only(shocks.sigma))
+    if shocks.is_covariance:
+        correlate(paths, _read_only(shocks.matrix))
+    else:
+        paths = paths @ shocks.matrix.mT
     propagate(paths, _read_only(beta), known, _read_only(lags), design.lag_rows.start)
     return paths
 
@@ -67,26 +67,3 @@ def _read_only(array: Array) -> Array:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
-
-
-def explosive_share(lags: Array) -> float:
-    """The share of lag coefficients (draws, k p, k) that have a root outside the unit circle."""
-    size, k = lags.shape[1:]
-    companion, explosive = np.eye(size, k=-k), 0
-    with serial_blas, np.errstate(over="ignore", invalid="ignore"):
-        for coefficients in lags:
-            companion[:k] = coefficients.T
-            explosive += _is_explosive(companion)
-    return explosive / len(lags)
-
-
-def _is_explosive(companion: Array) -> bool:
-    """A high power of a large matrix usually settles it, and costs far less than eigenvalues."""
-    power = companion
-    for _ in range(_SQUARINGS if len(companion) > 12 else 0):
-        power = power @ power
-        if abs(power.trace()) > len(power):  # the sum of the roots' powers
-            return True
-        if np.vdot(power, power) < 1:  # bounds the largest one's
-            return False
-    return bool(np.abs(np.linalg.eigvals(companion)).max() > 1)

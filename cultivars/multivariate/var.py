@@ -19,12 +19,14 @@ from cultivars.bayes.priors.composition import (
 )
 from cultivars.bayes.priors.shrinkage import adaptive_part
 from cultivars.data.dates import date_labels
+from cultivars.exceptions import DataError
+from cultivars.kernels.paths import is_explosive
 from cultivars.kernels.threads import serial_blas
 from cultivars.multivariate.chains import Layout, var_sweep
 from cultivars.multivariate.design import Design
 from cultivars.multivariate.posterior import Rough, rough_posterior
 from cultivars.multivariate.result import VARResult
-from cultivars.multivariate.simulation import Shocks, explosive_share, simulate
+from cultivars.multivariate.simulation import Shocks, simulate
 from cultivars.protocols import Array, PriorContext, Seed, Tensor, VARPrior
 from cultivars.sampling.model import Dims, Model
 
@@ -128,8 +130,10 @@ class VAR[R: VARResult](Model[R]):
 
     def explosive_share(self, n_draws: int = 200, *, seed: Seed = None) -> float:
         """The share of `n_draws` prior draws with a root outside the unit circle."""
-        return explosive_share(
-            self.prior_draws(n_draws, seed=seed)["beta"][:, self.design.lag_rows]
+        return float(
+            is_explosive(
+                self.prior_draws(n_draws, seed=seed)["beta"][:, self.design.lag_rows]
+            ).mean()
         )
 
     def __repr__(self) -> str:
@@ -170,6 +174,13 @@ class VAR[R: VARResult](Model[R]):
 
     def _with_data(self, data: Mapping[str, Array]) -> Self:
         values = np.vstack([data["presample"], data["y_data"]])
+        if np.any(
+            values[self.design.gaps.dates, self.design.gaps.series] != self.design.gaps.guess
+        ):
+            raise DataError(
+                "pm.set_data changed a cell that this model holds as missing, which the graph "
+                "ignores. Create the model on the new data."
+            )
         y = replace(self.design.data, values=values + 0 * self.design.data.values)  # keeps gaps
         exog = self.design.exog and replace(self.design.exog, values=data["exog"])
         return self._restore(self._arguments() | {"y": y, "exog": exog})
@@ -221,7 +232,7 @@ class VAR[R: VARResult](Model[R]):
             points.append(sweep.step(rng, point, sweeps))
         return drawn | {name: np.array([p[name] for p in points]) for name in layout.shapes}
 
-    def _shocks(self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator) -> Shocks:
+    def _shocks(self, draws: Mapping[str, Array], rows: range) -> Shocks:
         """The law of the errors at scored `rows`, or at rows that follow the sample."""
         raise NotImplementedError
 
@@ -231,7 +242,7 @@ class VAR[R: VARResult](Model[R]):
         require_memory(
             4 * len(known) * draws["beta"][:, 0].size, "The paths", "Ask for fewer or shorter ones."
         )
-        shocks = self._shocks(draws, range(first_row, first_row + len(known)), rng)
+        shocks = self._shocks(draws, range(first_row, first_row + len(known)))
         return simulate(self.design, first_row, known, draws, shocks, rng)
 
     def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:

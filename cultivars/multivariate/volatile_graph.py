@@ -14,7 +14,7 @@ from cultivars.graph.declaration import Declaration
 from cultivars.graph.tails import claim_with_nu, declare_nu
 from cultivars.graph.transforms import WhitenedElements
 from cultivars.graph.volatility import declare_log_variance, declare_unrounded
-from cultivars.graph.wrappers import structural_rows
+from cultivars.graph.wrappers import structural_rows, unit_lower
 from cultivars.kernels.sweep import Sweep
 from cultivars.multivariate.chains import sweep_from_graph, volatile_sweep
 from cultivars.multivariate.declarations import declare_coefficients, declare_sample
@@ -33,19 +33,34 @@ def declare_volatile_var(graph: Declaration, model: Any, sampler: str) -> None:
         declare_sample(graph, design, np.linalg.norm(rough.right, axis=1)),
         model._rough_shocks,
     )
-    if k > 1:
+    if "structural" in start:
+        sd, size = (
+            pt.sqrt(volatility["impact_variance"])[:, None],
+            np.abs(start["structural"]).max(1),
+        )
+        spread = start["structural"], size[:, None] / np.sqrt(len(design.y))
+        prior, dims = pm.Normal.dist(0, sd, shape=(k, k)), model.variables["structural"]
+        variables["structural"] = graph.variable(
+            "structural", prior, WhitenedElements(), spread, *dims
+        )
+    elif k > 1:
         prior = pm.Normal.dist(0, pt.sqrt(volatility["impact_variance"]))
         spread = start["impact"], np.sqrt(model._volatility["impact_variance"] / len(design.y) / 10)
         variables["impact"] = graph.variable("impact", prior, WhitenedElements(), spread, "pair")
-    names = ("mu", "phi", "sigma_h", "h")
-    variables |= declare_log_variance(graph, names, volatility, start["h"], "series")
+    names = ("mu" * ("mu" in model.variables), "phi", "sigma_h", "h")
+    variables |= declare_log_variance(graph, names, volatility, start["h"], *model.variables["phi"])
     (nu, nu_inputs), zeros = declare_nu(graph, model._nu_terms()), pt.zeros_like(sample.y)
     if nu is None:
         shocks = pm.MvNormal.dist(zeros, np.eye(k))
     else:
         shocks = pm.MvStudentT.dist(nu, mu=zeros, scale=(1 - 2 / nu) * np.eye(k))
     mean = sample.completed_x @ variables["beta"]
-    rows = structural_rows(shocks, mean, variables.get("impact"), variables["h"], sample.correction)
+    a = (
+        variables["structural"].T
+        if "structural" in start
+        else unit_lower(variables.get("impact"), k)
+    )
+    rows = structural_rows(shocks, mean, a, variables["h"], sample.correction)
     y = graph.observe(rows, sample.y)
     if sampler != "nuts":
         inputs = {"x": sample.x, "y": sample.y} | grouped(
@@ -83,7 +98,9 @@ def declare_factor_model(
     factors = graph.variable("factors", prior, None, [rough["factors"]], "time", "factor")
     mean, zeros = const + factors @ loadings.T, pt.zeros_like(data)
     shocks = pm.MvNormal.dist(zeros, np.eye(shape[0]))
-    y = graph.observe(structural_rows(shocks, mean, None, variables["h"], correction), data)
+    y = graph.observe(
+        structural_rows(shocks, mean, np.eye(shape[0]), variables["h"], correction), data
+    )
     if sampler != "nuts":
         variables |= {"const": const, "loadings": loadings, "factors": factors}
         Block(variables, [y], {"y": data} | grouped(terms=terms), prepare).claim()

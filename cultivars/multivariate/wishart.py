@@ -12,7 +12,7 @@ from cultivars.multivariate.extremes import warn_of_extreme_dates
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
 from cultivars.multivariate.var import VAR
-from cultivars.protocols import Array
+from cultivars.protocols import Array, Sizes
 from cultivars.sampling.model import Dims
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ class WishartVAR[R: VARResult](VAR[R]):
         design, numbers = self.design, (self.terms, self._nu_terms(), self._shrinkage)
         return var_sweep(self._layout(), design.rows, design.centring, *numbers)
 
-    def _shocks(self, draws: Mapping[str, Array], rows: range, rng: np.random.Generator) -> Shocks:
-        return Shocks(draws["sigma"]).with_tails(draws.get("nu"), len(rows), rng)
+    def _shocks(self, draws: Mapping[str, Array], rows: range) -> Shocks:
+        return Shocks(draws["sigma"], Sizes(nu=draws.get("nu")))
 
     def _distances(self, rows: Any, draws: Mapping[str, Array]) -> tuple[Array, Array]:
         """e' Σ⁻¹ e (draws, rows), and log |Σ| / 2 (draws, 1)."""

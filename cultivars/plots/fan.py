@@ -39,7 +39,8 @@ def fan(
         time, joined = pd.Index([0.75, 1.25]), np.concatenate([quantiles, quantiles])
     for j, ax in enumerate(axes):
         ax.plot(past, history.values[:, j], color=GREY, lw=1.2)
-        draw_bands(ax, time, joined[:, j], bands)
+        ahead = np.arange(len(time)) >= len(time) - len(dates)
+        draw_bands(ax, time, joined[:, j], bands, ahead)
         ax.set_xlabel("steps ahead" if unobserved else "")
         finish_panel(ax, history.names[j], past, k)
     legend_below(figure, axes[0])
@@ -55,10 +56,12 @@ def series_panels(k: int) -> tuple[Figure, list[Any]]:
     return panels(k, *_panel_size(k))
 
 
-def draw_bands(ax: Any, time: pd.Index, quantiles: Array, bands: Sequence[float]) -> None:
-    """Nested bands and the median, at the dates that are uncertain and at their neighbours."""
-    uncertain = np.convolve(quantiles[:, -1] > quantiles[:, 0], np.ones(3))[1:-1] > 0
-    shown = np.where(uncertain[:, None] | ~uncertain.any(), quantiles, np.nan)
+def draw_bands(
+    ax: Any, time: pd.Index, quantiles: Array, bands: Sequence[float], always: Any = False
+) -> None:
+    """Nested bands and the median, where uncertain or `always`, and at the neighbouring dates."""
+    uncertain = np.convolve((quantiles[:, -1] > quantiles[:, 0]) | always, np.ones(3))[1:-1] > 0
+    shown = np.where(uncertain[:, None], quantiles, np.nan)
     time, shown = time[uncertain.argmax() :], shown[uncertain.argmax() :]
     for i, band in enumerate(bands):
         shade = {"color": _tint(0.18 + 0.44 * i / len(bands)), "lw": 0}
@@ -76,7 +79,9 @@ def finish_panel(ax: Any, name: str, time: pd.Index, k: int) -> None:
 
 def legend_below(figure: Figure, ax: Any) -> None:
     handles, labels = ax.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), frameon=False)
+    figure.legend(
+        handles, labels, loc="outside lower center", ncols=min(len(labels), 6), frameon=False
+    )
 
 
 def _tint(strength: float) -> tuple[float, ...]:

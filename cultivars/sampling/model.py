@@ -243,7 +243,9 @@ class Model[R: Result](Saveable, ABC):
         graph = self._private_graph(sampler)
         if any(Gibbs.competence(v, True) or v.dtype != "float64" for v in graph.free_RVs):
             return "gibbs+nuts", partial(run_pymc, graph)
-        return "nuts", nutpie_sampler(graph, share=not symbolic)
+        return "nuts", nutpie_sampler(
+            graph, not symbolic, target_accept=0.95 if self.paths else 0.8
+        )
 
     def _private_graph(self, sampler: str) -> Any:
         """The graph by itself, whatever `pm.Model` is in context."""

@@ -29,19 +29,20 @@ _STAT_NAMES = {"depth": "tree_depth", "mean_tree_accept": "acceptance_rate", "lo
 _compiled: OrderedDict[str, Any] = OrderedDict()
 
 
-def nutpie_sampler(graph: Any, share: bool) -> Sampler:
+def nutpie_sampler(graph: Any, share: bool, target_accept: float) -> Sampler:
     """NUTS on every variable of a reusable graph, which is compiled when first needed.
 
     With `share`, the compiled code serves later graphs of the same structure. That is safe only
     for graphs written here: `_structure` does not see inside a user's distributions.
     """
     compile_ = _compile_shared if share else nutpie.compile_pymc_model
-    return partial(_run_nutpie, graph, cache(partial(compile_, graph)))
+    return partial(_run_nutpie, graph, cache(partial(compile_, graph)), target_accept)
 
 
 def _run_nutpie(
     graph: Any,
     compile_: Callable[[], Any],
+    target_accept: float,
     plan: Plan,
     rng: np.random.Generator,
     progress: Progress,
@@ -60,6 +61,7 @@ def _run_nutpie(
         tune=plan.n_burn,
         chains=plan.n_chains,
         seed=int(rng.integers(2**63)),
+        target_accept=target_accept,
         save_warmup=False,
         progress_bar=False,
         progress_callback=report,

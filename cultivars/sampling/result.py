@@ -141,8 +141,7 @@ class Result:
         rows = slice(None) if np.array_equal(rows, np.arange(self.nobs)) else rows
         for first in range(0, len(draws), length):
             part = slice(first, first + length)
-            values = {name: stacked[draws[part]] for name, stacked in self._parameters.items()}
-            out[part] = self.model._log_likelihood(rows, values)
+            out[part] = self.model._log_likelihood(rows, self._take(draws[part]))
         return out
 
     @property
@@ -159,10 +158,12 @@ class Result:
         rng = generator(seed)
         return self.model._replicate(self._some(n_replications, rng), rng)
 
+    def _take(self, draws: Any) -> dict[str, Array]:
+        """The model's own variables, at a slice or an array of positions."""
+        return {name: values[draws] for name, values in self._parameters.items()}
+
     def _in_parts(self, length: int) -> Iterator[dict[str, Array]]:
-        """The model's own variables, `length` draws at a time."""
-        for first in range(0, self.n_kept, length):
-            yield {name: draws[first : first + length] for name, draws in self._parameters.items()}
+        return (self._take(slice(first, first + length)) for first in range(0, self.n_kept, length))
 
     def _over_draws(self, function: Callable[[dict[str, Array]], Array], width: int) -> Array:
         """The posterior mean of `function(draws)`, which works on `width` numbers a draw."""
@@ -173,7 +174,7 @@ class Result:
         """`n` draws at random, which repeat only if there are too few."""
         self.model._require_room(n)
         picks = rng.choice(self.n_kept, n, replace=n > self.n_kept)
-        return {name: values[picks] for name, values in self._parameters.items()}
+        return self._take(picks)
 
     def convergence(
         self,

@@ -10,11 +10,12 @@ import pytensor.tensor as pt
 from cultivars.graph.blocks import Block, grouped
 from cultivars.graph.declaration import Declaration
 from cultivars.graph.tails import claim_with_nu, declare_nu
-from cultivars.graph.transforms import Increments, WhitenedElements
+from cultivars.graph.transforms import GivenPrecision, Increments, WhitenedElements
 from cultivars.graph.volatility import declare_log_variance, declare_sd, declare_unrounded
 from cultivars.graph.wrappers import walk
 from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.ucsv import NOISE, TREND
+from cultivars.protocols import Tensor
 
 
 def declare_sv(graph: Declaration, model: Any, prepare: Callable[..., Sweep], sampler: str) -> None:
@@ -64,10 +65,20 @@ def declare_ucsv(
     path = walk(
         pm.Normal.dist(initial, sd[0, TREND]), pm.Normal.dist(0, sd[1:, TREND], shape=dates - 1)
     )
-    trend = graph.variable(
-        "trend", path, Increments(), (rough["trend"], initial, sd[:, TREND]), "time"
-    )
+    transform: Any = WhitenedElements()
+    inputs: tuple[Any, ...] = rough["trend"], np.full(dates, spread[1])
+    if sampler == "nuts":
+        transform, inputs = GivenPrecision(), (rough["trend"], *_trend_given(data, initial, h))
+    trend = graph.variable("trend", path, transform, inputs, "time")
     y = pm.Normal("y", trend, sd[:, NOISE], observed=data, dims=graph.dims("time"))
     if sampler != "nuts":
         variables |= {"h": h, "initial_trend": initial, "trend": trend}
         Block(variables, [y], {"y": data} | grouped(terms=terms), prepare).claim()
+
+
+def _trend_given(y: Tensor, initial: Tensor, h: Tensor) -> tuple[Tensor, Tensor]:
+    """The trend's conditional, as `GivenPrecision` takes it. Simpler forms leave NUTS a funnel."""
+    noise, steps = pt.exp(-h[:, NOISE]), pt.exp(-h[:, TREND])
+    precision = pt.diag((noise + steps)[:-1].inc(steps[1:]))
+    precision -= pt.diag(steps[1:], 1) + pt.diag(steps[1:], -1)
+    return pt.linalg.cholesky(precision), (noise * y)[0].inc(steps[0] * initial)

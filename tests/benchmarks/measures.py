@@ -9,6 +9,9 @@ from scipy import stats
 
 SIZES = (3, 7, 20)
 DRAWS, LAGS, STEPS = 5000, 4, 8
+HORIZON = 20
+SIGNS = {"policy": {"FEDFUNDS": "+", "GDPC1": "-", "GDPCTPI": "-"}}
+RATE_PATH = np.full(STEPS, 2.0)
 REPEATS = 5
 
 

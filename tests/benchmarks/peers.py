@@ -8,7 +8,19 @@ import impulso
 import nutpie
 import pandas as pd
 import pymc as pm
-from measures import DRAWS, LAGS, SIZES, STEPS, ess_per_second, macro_data, regression_data, seconds
+from measures import (
+    DRAWS,
+    HORIZON,
+    LAGS,
+    RATE_PATH,
+    SIGNS,
+    SIZES,
+    STEPS,
+    ess_per_second,
+    macro_data,
+    regression_data,
+    seconds,
+)
 
 y, x = regression_data()
 with pm.Model() as graph:
@@ -34,10 +46,21 @@ def conjugate(k):
         model = impulso.ConjugateVAR(lags=LAGS, prior=impulso.NIWPrior(), draws=DRAWS, seed=seed)
         return model.fit(impulso.VARData.from_df(data, endog=list(data.columns)))
 
-    fitted = fit(0)
+    def responses(scheme):
+        return fitted.set_identification_strategy(scheme).impulse_response(HORIZON)
+
+    fitted, path = fit(0), [impulso.VariablePath(variable="FEDFUNDS", values=RATE_PATH)]
+    signs = {series: {"policy": sign} for series, sign in SIGNS["policy"].items()}
     return {
         f"fit {k}": seconds(fit),
         f"forecast {k}": seconds(lambda seed: fitted.forecast(STEPS, seed=seed)),
+        f"conditional {k}": seconds(
+            lambda seed: fitted.conditional_forecast(STEPS, path, seed=seed)
+        ),
+        f"cholesky {k}": seconds(lambda _: responses(impulso.Cholesky(ordering=list(data)))),
+        f"signs {k}": seconds(
+            lambda seed: responses(impulso.SignRestriction(restrictions=signs, random_seed=seed))
+        ),
     }
 
 

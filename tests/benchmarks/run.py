@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import time
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +17,11 @@ import numpy as np
 import xarray as xr
 from measures import (
     DRAWS,
+    HORIZON,
     LAGS,
+    RATE_PATH,
     REPEATS,
+    SIGNS,
     SIZES,
     STEPS,
     demeaned_usd,
@@ -89,6 +93,29 @@ def conjugate_rows(folder, k):
     yield Row(f"Forecast paths, k = {k}", ours, "s", "impulso", f"forecast {k}", stated, 2)
     ours = seconds(lambda seed: fit.forecast(STEPS, seed=seed))
     yield Row(f"Forecast quantiles, k = {k}", ours, "s", "impulso", f"forecast {k}", stated, 2)
+    yield from structural_rows(fit, k)
+
+
+def structural_rows(fit, k):
+    def conditional(seed):
+        return cv.conditional_forecast(fit, STEPS, {"FEDFUNDS": RATE_PATH}, seed=seed)
+
+    def responses(scheme):
+        return lambda seed: copy(fit).identify(scheme, seed=seed).irf(HORIZON)  # nothing is cached
+
+    for work, key, call, stated, target in [
+        ("Conditional forecast", "conditional", conditional, (0.086, 0.13, 0.61), 3),
+        ("Cholesky responses", "cholesky", responses(cv.Cholesky()), (0.037, 0.065, 1.3), 2),
+        (
+            "Sign-restricted responses",
+            "signs",
+            responses(cv.SignRestrictions(SIGNS)),
+            (1.1, 1.2, 2.3),
+            5,
+        ),
+    ]:
+        figure = stated[SIZES.index(k)]
+        yield Row(f"{work}, k = {k}", seconds(call), "s", "impulso", f"{key} {k}", figure, target)
 
 
 def minnesota_rows(folder):
@@ -128,6 +155,12 @@ def volatility_rows(folder):
         data, prior = macro_data(folder, "us_growth.csv", k), cv.HorseshoePrior()
         speeds = fit_speed(lambda d=data, p=prior: cv.BVARSV(d, order=LAGS, prior=p), n_draws)
         yield from both_rows(f"Horseshoe with SV, k = {k}", speeds, "bayesianVARs", stated, targets)
+    growth, prior = (
+        macro_data(folder, "us_growth.csv", 3),
+        cv.IndependentNormalWishartPrior(persistence=0),
+    )
+    speeds = fit_speed(lambda: cv.StochasticVolatilitySVAR(growth, order=LAGS, prior=prior), 10_000)
+    yield from both_rows("SVAR with SV, k = 3", speeds, "bsvars", (4.5, 189), (10, 10))
     data = read(folder, "fx_returns.csv")[-1000:]
     speed = fit_speed(lambda: cv.FactorSV(data, n_factors=4), 2000)[1]
     yield Row("Factor SV, median", speed, "ESS/s", "factorstochvol", "", 2.6, 3)

@@ -8,6 +8,7 @@ import time
 import warnings
 
 import numpy as np
+import pandas as pd
 from measures import demeaned_usd, read, stochvol_model
 
 import cultivars as cv
@@ -34,9 +35,8 @@ def reference_values(folder):
             print(f"SV, {errors}, {name}: {ours.mean[0]:.5g} against {mean}, z = {z:.1f}")
     sd = cv.TVPVARSV(read(folder, "primiceri.csv"), order=2).fit(seed=0).residual_sd()
     for date, theirs in BVARSV.items():
-        print(
-            f"TVPVARSV, {date}: {sd.sel(time=date).mean('draw').data[0].round(3)} against {theirs}"
-        )
+        ours = sd.sel(time=pd.Period(date).start_time).mean("draw").data
+        print(f"TVPVARSV, {date}: {ours.round(3)} against {theirs}")
 
 
 def default_fits(folder):

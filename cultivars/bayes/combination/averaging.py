@@ -55,6 +55,7 @@ def bayesian_model_average(
     require_comparable(records)
     for label, result, record in zip(labels, results, records, strict=True):
         plain = isinstance(result, Result) and not result.run.extended
+        plain = plain and not np.isnan(result.observed).any()  # else a block was scored
         if plain and record.fingerprint not in (None, fingerprint_of(result.observed)):
             raise SpecificationError(
                 f"The record for {label!r} scores other data than that fit. Pass each result's own."

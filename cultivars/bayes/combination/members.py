@@ -98,7 +98,8 @@ def takes_exog(member: Any) -> bool:
     return any(
         "exog" in leaf.model._data()
         if isinstance(leaf, Result)
-        else "exog" in inspect.signature(leaf.forecast_paths).parameters
+        else not hasattr(leaf, "conditions")
+        and "exog" in inspect.signature(leaf.forecast_paths).parameters
         for leaf in leaves(member)
         if hasattr(leaf, "forecast_paths")
     )

@@ -52,6 +52,9 @@ def refit_scores(
     common = min((result.history.index for result in results.values()), key=len)
     if start is None:
         start = len(common) - min(len(common) // 2, MOST_DEFAULT_ORIGINS)
+        known = ~np.isnan(next(iter(results.values())).history.values[-len(common) :])
+        late = len(common) - known.argmax(axis=0).max()  # the rows since the last series began
+        start = max(start, len(common) - int(late) // 2)
     n_draws = DEFAULT_DRAWS if n_draws is None else count("n_draws", n_draws)
     shared_seed, scores = child_seed(generator(seed)), []
     for name, result in results.items():

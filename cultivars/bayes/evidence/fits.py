@@ -36,7 +36,7 @@ def fit_evidence(
         try:
             return fit_evidence(result, offered[0], rng, routes, source)
         except NumericalError:
-            if offered[0] != "chib":
+            if offered[0] not in ("chib", "importance"):
                 raise
             method = "bridge"  # slower, but its terms are bounded
     if method not in offered:

@@ -34,7 +34,7 @@ def var_evidence(result: Any, method: str | None, seed: Seed) -> MarginalLikelih
     if not len(model.design.gaps) or result.run.extended:
         return fit_evidence(result, method, seed, _routes, source)
     rng, rows = generator(seed), complete_rows(model.design.data, model.order)
-    block = model._on_rows(rows)
+    block = on_block(model, rows)
     with warnings.catch_warnings(action="ignore", category=ExtremeDatesWarning):  # said already
         fit = block.fit(sampler=block._quickest_sampler(), seed=rng)
     record = var_evidence(fit, method, rng)
@@ -49,7 +49,7 @@ def evidence_without_draws(model: Any) -> float:
             "NormalInverseWishartPrior whose fields are numbers. Use marginal_likelihood(fit)."
         )
     if len(model.design.gaps):
-        model = model._on_rows(complete_rows(model.design.data, model.order))
+        model = on_block(model, complete_rows(model.design.data, model.order))
     with serial_blas:
         if _has_hyperparameters(model):
             return hierarchical.importance(model, np.random.default_rng(0)).log_value
@@ -74,6 +74,14 @@ def complete_rows(data: Table, order: int) -> slice:
         f"{length} of {len(data)}, {_span(data, rows)}."
     )
     return rows
+
+
+def on_block(model: Any, rows: slice) -> Any:
+    """`model` on its complete `rows`."""
+    block = model._on_rows(rows)
+    if "break_scale" in model.variables.keys() - block.variables.keys():
+        warn("The volatility break lies outside the complete rows, so their evidence ignores it.")
+    return block
 
 
 def _span(data: Table, rows: slice) -> str:

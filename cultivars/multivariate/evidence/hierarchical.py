@@ -7,29 +7,32 @@ import numpy as np
 
 from cultivars.bayes.evidence.estimators import Estimate, from_kernel, log_mean_unbounded
 from cultivars.bayes.evidence.fits import Route
-from cultivars.forecast.densities import student_log_densities
+from cultivars.kernels.hyper import Proposal, draw_proposal, log_proposal
 from cultivars.multivariate.hyper import log_kernel
 from cultivars.protocols import Array
 
-_DRAWS, _PILOT_DRAWS, _DF = 4000, 500, 5.0
+_DRAWS, _PILOT_DRAWS, _PILOTS = 4000, 500, 2
 
 
 def importance(model: Any, rng: np.random.Generator) -> Estimate:
-    """From a t that starts at the mode, and is moved to the moments that a pilot sample finds."""
+    """From the sampler's proposal, joined by t's with the moments that pilot samples find."""
     arrays = model._sweep().arrays
-    density, (centre, root) = log_kernel(arrays.model, arrays.rows.values), arrays.proposal
+    density, proposal = log_kernel(arrays.model, arrays.rows.values), arrays.proposal
 
-    def sample(n: int, centre: Array, root: Array) -> tuple[Array, Array]:
-        spread = np.sqrt(_DF / rng.chisquare(_DF, (n, 1)))
-        steps = spread * rng.standard_normal((n, len(centre))) @ root.T
-        logs = np.array([*map(density, centre + steps)])
-        return centre + steps, logs - student_log_densities(steps, root, _DF)[1]
+    def sample(n: int) -> tuple[Array, Array]:
+        points = np.array([draw_proposal(rng, proposal) for _ in range(n)])
+        return points, np.array([density(x) - log_proposal(x, proposal) for x in points])
 
-    points, logs = sample(_PILOT_DRAWS, centre, root)
-    weights = np.exp(logs - logs.max())
-    covariance = (np.cov(points.T, aweights=weights, ddof=0) + root @ root.T) / 2
-    _, logs = sample(_DRAWS, np.average(points, 0, weights), np.linalg.cholesky(covariance))
-    return log_mean_unbounded(logs[None])
+    for _ in range(_PILOTS):
+        points, logs = sample(_PILOT_DRAWS)
+        weights, (centres, roots, shares) = np.exp(logs - logs.max()), proposal
+        covariance = np.cov(points.T, aweights=weights, ddof=0) + roots[0] @ roots[0].T / 4
+        proposal = Proposal(
+            np.vstack([centres, np.average(points, 0, weights)]),
+            np.vstack([roots, [np.linalg.cholesky(covariance)]]),
+            np.append(0.6 * shares, 0.4),
+        )
+    return log_mean_unbounded(sample(_DRAWS)[1][None])
 
 
 def _from_draws(method: str, result: Any, rng: np.random.Generator) -> Estimate:

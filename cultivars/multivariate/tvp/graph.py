@@ -12,7 +12,7 @@ from cultivars.graph.declaration import Declaration
 from cultivars.graph.distributions import InverseWishart
 from cultivars.graph.drift import BlockCovariance, CorrelatedSteps, block_diagonal, mapped
 from cultivars.graph.transforms import WhitenedCovariance, WhitenedScalar
-from cultivars.graph.wrappers import structural_rows, walk
+from cultivars.graph.wrappers import structural_rows, unit_lower, walk
 from cultivars.multivariate.design import regressor_matrix
 from cultivars.multivariate.tvp.sweep import tvp_sweep
 from cultivars.protocols import Array, Tensor
@@ -38,7 +38,9 @@ def declare_tvp(graph: Declaration, model: Any, sampler: str) -> None:
     mean, zeros = (x[:, :, None] * variables["beta"]).sum(axis=1), pt.zeros_like(y_data)
     if model.volatile:
         shocks = pm.MvNormal.dist(zeros, np.eye(k))
-        rows = structural_rows(shocks, mean, variables.get("impact"), variables["h"], zeros)
+        rows = structural_rows(
+            shocks, mean, unit_lower(variables.get("impact"), k), variables["h"], zeros
+        )
     else:
         sigma = model.trained.sigma
         prior, rough = (

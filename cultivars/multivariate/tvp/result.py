@@ -1,5 +1,6 @@
 """The results of the time-varying VARs."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,19 +8,22 @@ import pandas as pd
 
 from cultivars.arguments import generator
 from cultivars.bayes.states import Draws, StateResult
+from cultivars.data.exogenous import future_exog
 from cultivars.forecast.densities import normal_log_densities
+from cultivars.kernels.paths import is_explosive
 from cultivars.multivariate.covariances import VaryingCovariance
 from cultivars.multivariate.predictive import forecast_root
-from cultivars.multivariate.simulation import explosive_share
-from cultivars.multivariate.tvp.simulation import covariances_ahead, propagated
-from cultivars.protocols import Array, Seed
+from cultivars.multivariate.tvp.simulation import covariances_ahead, propagated, walks
+from cultivars.protocols import Array, Dynamics, Seed, Sizes
 from cultivars.sampling.result import Quantity
+from cultivars.structural import Identifiable
 
 
-class TVPVARResult(VaryingCovariance, StateResult):
+class TVPVARResult(VaryingCovariance, StateResult, Identifiable):
     """Draws of `beta` (draws, dates, regressors, k), its steps' covariance, and `sigma`."""
 
     default_path = "beta"
+    changes_over_time = True
 
     @property
     def order(self) -> int:
@@ -35,7 +39,7 @@ class TVPVARResult(VaryingCovariance, StateResult):
     ) -> float:
         """The share of draws with a root outside the unit circle at a date, by default the last."""
         beta = self.beta_draws if n_draws is None else self._some(n_draws, generator(seed))["beta"]
-        return explosive_share(beta[:, self._place(at), 1:])
+        return float(is_explosive(beta[:, self._place(at), 1:]).mean())
 
     def posterior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
         self._require_whole_paths("A posterior predictive check")
@@ -48,6 +52,33 @@ class TVPVARResult(VaryingCovariance, StateResult):
         """The covariance of B's steps is judged by its diagonal."""
         judged, diagonal = super()._judged(), np.einsum("...ii->...i", self._values["beta_drift"])
         return judged | {"beta_drift": Quantity.of(diagonal, [self._coords["state"]])}
+
+    def dynamics_at(self, at: Any = None) -> tuple[Array, Array]:
+        """The lag coefficients, and the Cholesky factor of the errors' covariance."""
+        return self.beta_draws[:, self._place(at), 1:], self._root_at(at)
+
+    def sample_dynamics(self, draws: Any) -> Dynamics:
+        """See `protocols.VARDynamics`."""
+        self._require_whole_paths("Dating the shocks")
+        beta, model = (own := self._take(draws))["beta"], self.model
+        roots, errors = self._roots(own, slice(None)), model.y - np.vecmat(model.x, beta)
+        return Dynamics(beta[:, :, 1:], roots, beta[:, :, 0], model.x[:1, 1:], errors)
+
+    def future_dynamics(
+        self, draws: Any, steps: int, rng: np.random.Generator, exog: Any = None
+    ) -> tuple[Dynamics, Sizes]:
+        """See `protocols.VARDynamics`."""
+        future_exog(exog, None, self.history.index, steps)  # refuses any
+        future, sizes = self.model._future(own := self._take(draws), steps, rng), Sizes()
+        if "h" in own:
+            sizes = Sizes(
+                own["h"][:, -1:], partial(walks, 0 * own["h"][:, -1], own["h_drift"], steps)
+            )
+            future["h"] = 0 * future["h"]
+        beta, start = future["beta"], self.model.design.future_regressors(1, None)[:, 1:]
+        return Dynamics(
+            beta[:, :, 1:], self._roots(future, slice(None)), beta[:, :, 0], start
+        ), sizes
 
     def _ahead(
         self, draws: Draws, steps: int, rng: np.random.Generator

@@ -1,0 +1,39 @@
+"""`cultivars forecast --scenario`: a file of assumed paths."""
+
+from pathlib import Path
+from typing import Any
+
+import cultivars as cv
+from cultivars.data.dates import date_labels
+from cultivars.data.files import read_table
+from cultivars.exceptions import CultivarsError
+from cultivars.report.document import Grid, Section
+
+_SD = " sd"
+_UNUSUAL_BELOW = 0.05
+
+
+def conditional(fit: Any, path: Path, steps: int, seed: int) -> Any:
+    """The forecast under the file's paths. A column "x sd" softens the conditions on x."""
+    frame = read_table(path)
+    if frame.index.name is None and frame.index.dtype.kind == "i":  # rows are steps 1, 2, ...
+        frame = frame.reindex(range(max(steps, len(frame))))
+    soft = [name for name in frame if name.endswith(_SD) and name not in fit.names]
+    sd = frame[soft].rename(columns=lambda name: name.removesuffix(_SD))
+    try:
+        return cv.conditional_forecast(fit, steps, frame.drop(columns=soft), sd=sd, seed=seed)
+    except CultivarsError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def section(scenario: Any, path: Path) -> Section:
+    table = scenario.conditions.dropna(how="all")
+    cells = table.map(lambda value: f"{value:g}", na_action="ignore").fillna("").to_numpy()
+    rows = [[date, *row] for date, row in zip(date_labels(table.index), cells, strict=True)]
+    chance = "less than 0.1%" if scenario.plausibility < 1e-3 else f"{scenario.plausibility:.1%}"
+    notes = [
+        f"The forecast takes these values from {path.name} as given.",
+        f"Left alone, the model strays as far from its expectation with probability {chance}."
+        + " Its answer is an extrapolation." * (scenario.plausibility < _UNUSUAL_BELOW),
+    ]
+    return Section("Scenario", notes, [Grid(["date", *table.columns], rows)])

@@ -1,0 +1,156 @@
+"""Conditional forecasts."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cultivars.arguments import count, generator, require_memory
+from cultivars.data.dates import future_index
+from cultivars.data.table import Table
+from cultivars.exceptions import SpecificationError
+from cultivars.forecast.quantiles import MOST_STEPS, Forecasts
+from cultivars.kernels.threads import serial_blas
+from cultivars.protocols import Array, Dynamics, Seed, Sizes, VARDynamics
+from cultivars.structural.conditioning import Variances, conditioned
+from cultivars.structural.conditions import cell_table
+from cultivars.structural.identified import SVARResult
+from cultivars.structural.responses import parts
+from cultivars.structural.schemes import places
+from cultivars.structural.tables import labelled
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_CELLS = 2000
+
+
+class ConditionalForecastResult(Forecasts):
+    """Joint draws of the future under a scenario. Its methods give all `steps` by default.
+
+    Attributes:
+        paths: (draws, steps, k).
+        conditions: The scenario, by date and series.
+        plausibility: The chance that the model, left alone, strays as far from its expectation in
+            those cells as the scenario does. Below 0.05, its answer is an extrapolation.
+        shocks: (draw, time, shock) If chosen shocks drive the scenario, those behind each path.
+    """
+
+    def __init__(
+        self, history: Table, means: Array, paths: Array, plausibility: float, shocks: Any = None
+    ) -> None:
+        self._history, self.names = history, history.names
+        self.paths, self.plausibility, self.shocks = paths, plausibility, shocks
+        self.paths.flags.writeable = False
+        self.n_kept, self.steps, _ = paths.shape
+        dates = future_index(history.index, self.steps).rename("date")
+        self.conditions = pd.DataFrame(means, dates, list(self.names)).dropna(axis=1, how="all")
+
+    @property
+    def history(self) -> Table:
+        return self._history
+
+    def _steps(self, steps: int | None) -> int:
+        return (
+            self.steps if steps is None else count("steps, in this scenario,", steps, 1, self.steps)
+        )
+
+    def forecast_paths(
+        self, steps: int | None = None, *, seed: Seed = None, exog: Any = None
+    ) -> Array:
+        """The first `steps` of `paths`. They are drawn already, so `seed` changes nothing."""
+        if exog is not None:
+            raise SpecificationError("Give exog to conditional_forecast, which draws the paths.")
+        return self.paths[:, : self._steps(steps)].copy()
+
+    def forecast(self, steps: int | None = None, **options: Any) -> Array:
+        return super().forecast(self._steps(steps), **options)
+
+    def forecast_frame(self, steps: int | None = None, **options: Any) -> pd.DataFrame:
+        return super().forecast_frame(self._steps(steps), **options)
+
+    def plot_forecast(self, steps: int | None = None, **options: Any) -> "Figure":
+        return super().plot_forecast(self._steps(steps), **options)
+
+    def __repr__(self) -> str:
+        return (
+            f"Conditional forecast: {self.n_kept:,} paths of {self.steps} steps, plausibility "
+            f"{self.plausibility:.3g}, given\n{self.conditions.to_string(na_rep='')}"
+        )
+
+
+def conditional_forecast(
+    result: Any,
+    steps: int,
+    conditions: Any,
+    *,
+    sd: Any = None,
+    shocks: Any = None,
+    exog: Any = None,
+    seed: Seed = None,
+) -> ConditionalForecastResult:
+    """The joint forecast of a VAR, given any cells of its future.
+
+    The scenario is a supposition and not data, so the parameters keep their posterior.
+
+    Args:
+        result: A fitted VAR, or what its `identify` returns.
+        conditions: {series: path}, or a frame. A path is a number for all steps, a value for each,
+            or a dated series. NaN leaves a cell free.
+        sd: In the same form, the standard deviation that a condition's cell is to keep.
+        shocks: The identified shocks that bring the scenario about. The others keep their own
+            distribution (Antolín-Díaz, Petrella and Rubio-Ramírez 2021).
+        exog: The future of any exogenous regressors.
+    """
+    structural = result if isinstance(result, SVARResult) else None
+    fit, steps = structural.fit if structural else result, count("steps", steps, 1, MOST_STEPS)
+    if not isinstance(fit, VARDynamics):
+        raise SpecificationError(
+            f"conditional_forecast needs a fitted VAR, not a {type(fit).__name__}. For a "
+            "combination, condition each member and combine those."
+        )
+    means, sds = _cells(fit.history, steps, conditions, sd)
+    movers, rng = _movers(structural, shocks, means.shape[1]), generator(seed)
+    n_cells, drawn = np.count_nonzero(~np.isnan(means)), []
+    require_memory(4 * result.n_kept * means.size, "The paths", "Ask for fewer steps.")
+    with serial_blas:
+        for part in parts(result.n_kept, means.size * (n_cells + means.shape[1])):
+            future, sizes = fit.future_dynamics(
+                structural.source[part] if structural else part, steps, rng, exog
+            )
+            if structural and shocks is not None:
+                future, sizes = structural._rotated(_sized(future, sizes, rng), part), Sizes()
+            drawn.append(conditioned(future, sizes, means, sds, movers, rng))
+    paths, behind, tails = map(np.concatenate, zip(*drawn, strict=True))
+    named = None
+    if structural and shocks is not None:
+        dates = future_index(fit.history.index, steps)
+        named = labelled("shocks", behind, time=dates, shock=structural.shock_names)
+    return ConditionalForecastResult(fit.history, means, paths, float(tails.mean()), named)
+
+
+def _cells(history: Table, steps: int, conditions: Any, sd: Any) -> tuple[Array, Array]:
+    means = cell_table("conditions", conditions, history, steps)
+    sds = cell_table("sd", {} if sd is None else sd, history, steps)
+    if not 0 < (n_cells := np.count_nonzero(stated := ~np.isnan(means))) <= MOST_CELLS:
+        raise SpecificationError(
+            f"The conditions set {n_cells:,} cells, and must set 1 to {MOST_CELLS:,}. For none, "
+            "use forecast()."
+        )
+    if np.any(sds < 0) or np.any(np.any(sds > 0, axis=0) & ~stated.any(axis=0)):
+        raise SpecificationError("sd must not be negative, and is only for series with conditions.")
+    return means, np.nan_to_num(sds)
+
+
+def _movers(structural: SVARResult | None, shocks: Any, k: int) -> Array:
+    if shocks is None:
+        return np.ones(k)
+    if structural is None:
+        raise SpecificationError("shocks needs named shocks. Pass result.identify(scheme).")
+    return np.isin(range(k), places("shocks", shocks, structural.identified)).astype(float)
+
+
+def _sized(future: Dynamics, sizes: Sizes, rng: np.random.Generator) -> Dynamics:
+    """With one draw of the shocks' sizes built into the roots."""
+    sd = np.sqrt(Variances(sizes, future.constants.shape, rng).values())
+    return future._replace(roots=future.roots * sd.reshape(future.constants.shape)[:, :, None])
