@@ -335,7 +335,7 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, expected, unw
     "text",
     [
         "date,tbill_rate,tbill_rate sd\n2009Q4,1,\n2010Q2,2,0.5\n",
-        "tbill_rate;tbill_rate sd\n1;\n.;.\n2;0,5\n",
+        "step;tbill_rate;tbill_rate sd\n1;1;\n3;2;0,5\n",
     ],
 )
 def test_a_scenario_file_sets_its_cells(text, tmp_path):
@@ -353,7 +353,12 @@ def test_a_scenario_file_sets_its_cells(text, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("date,rate\n2009Q4,1\n", "names 'rate'"), ("date,inflation\n2019Q4,1\n", "raise --steps")],
+    [
+        ("date,rate\n2009Q4,1\n", "names 'rate'"),
+        ("date,inflation\n2019Q4,1\n", "raise --steps"),
+        ("inflation,tbill_rate\n,\n2,\n", "first column of dates"),
+        ("date,inflation\n2010,1\n", "different frequencies"),
+    ],
 )
 def test_a_bad_scenario_file_is_named(text, message, tmp_path):
     (file := tmp_path / "rates.csv").write_text(text)

@@ -143,7 +143,10 @@ def test_each_transform_has_its_jacobian(case):
             graph.free_RVs, graph.replace_rvs_by_values(graph.free_RVs), strict=True
         )
     ]
-    outputs = [pt.concatenate([*map(pt.ravel, values)]), graph.logp() - graph.logp(jacobian=False)]
+    outputs = [
+        pt.concatenate([v.ravel() for v in values]),
+        graph.logp() - graph.logp(jacobian=False),
+    ]
     function = graph.compile_fn(outputs, inputs=graph.value_vars, **SLOW_BUT_READY)
     slopes = np.array(
         [

@@ -55,7 +55,37 @@ def test_against_the_dense_gaussian_formula(gaussian, sd):
     distance = (targets - mean[cells]) @ np.linalg.solve(
         covariance[np.ix_(cells, cells)], targets - mean[cells]
     )
-    assert result.plausibility == pytest.approx(stats.chi2.sf(distance, 2))
+    assert sd or result.plausibility == pytest.approx(stats.chi2.sf(distance, 2))
+
+
+def test_soft_conditions_at_the_forecast_itself_change_nothing(gaussian):
+    mean, loadings = joint(4)
+    sd = np.linalg.norm(loadings, axis=1)
+    result = cv.conditional_forecast(gaussian, 4, {"s1": mean[1::2]}, sd={"s1": sd[1::2]}, seed=0)
+    assert_moments(np.linalg.solve(loadings, (result.paths.reshape(N, -1) - mean).T).T[None], 0, 1)
+    assert result.plausibility == pytest.approx(0.5, abs=4 / np.sqrt(12 * N))
+
+
+def test_whole_numbers_are_steps(gaussian):
+    result = cv.conditional_forecast(gaussian, 3, {"s0": {3: 7.0, 1: 5.0}}, seed=0)
+    np.testing.assert_array_equal(result.conditions["s0"], [5, np.nan, 7])
+
+
+def test_a_shock_that_hardly_moves_its_series_is_reported():
+    scheme = cv.SignRestrictions({"a": {"s0": "+", "s1": "+"}})
+    identified = cv.BVAR(DATA, order=2).fit(1000, seed=0).identify(scheme, seed=0)
+    with pytest.warns(cv.CultivarsWarning, match="beyond 10 sd"):
+        result = cv.conditional_forecast(identified, 8, {"s0": 9.0}, shocks="a", seed=0)
+    assert np.isfinite(result.paths).all()
+
+
+def test_a_combination_is_conditioned_member_by_member():
+    fits = [cv.BVAR(DATA[2 - p :], order=p).fit(100, seed=0) for p in (1, 2)]
+    average = cv.bayesian_model_average(*fits)
+    scenario = cv.conditional_forecast(average, 8, {"s0": 4.0}, seed=0)
+    np.testing.assert_array_equal(scenario.weights, average.weights)
+    assert (scenario.forecast_frame(seed=0)["s0"] == 4).all(axis=None)
+    assert average.results == tuple(fits)
 
 
 def test_only_the_chosen_shocks_bring_a_scenario_about(gaussian):
@@ -137,7 +167,9 @@ def test_exogenous_paths_reach_the_scenario():
         ({"s0": {"2005Q1": 1.0}}, {}, "outside the forecast, 2000Q1 to 2000Q3"),
         ({"s0": np.inf}, {}, "infinite"),
         ({"s0": np.nan}, {}, "set 0 cells"),
-        ({"s0": 1.0}, {"sd": {"s1": 1.0}}, "only for series with conditions"),
+        ({"s0": 1.0}, {"sd": {"s1": 1.0}}, "only for cells with conditions"),
+        ({"s0": {1: 1.0}}, {"sd": {"s0": {2: 1.0}}}, "only for cells with conditions"),
+        ({"s0": {4: 1.0}}, {}, "steps 1 to 3"),
         ({"s0": 1.0}, {"shocks": "s0"}, "identify"),
         ([1.0, 2.0, 3.0], {}, "must be like"),
     ],

@@ -197,6 +197,19 @@ def test_a_drifting_fit_gives_each_dates_own_responses():
     assert identified.convergence() is result.convergence()
 
 
+def test_restrictions_hold_at_every_date_of_a_decomposition():
+    result = cv.TVPVARSV(world(IMPACT, 100)[0].to_numpy(), order=1, drift="learned").fit(40, seed=0)
+    identified = result.identify(
+        cv.SignRestrictions({"a": {"y1": 0, "y2": "+", "y3": "-"}}), seed=0
+    )
+    parts, shocks = identified.historical_decomposition().data[..., 0], identified.shocks().data
+    lags = result.beta_draws[identified.source, 1:, 1:]
+    impacts = (parts[:, 1:] - np.vecmat(parts[:, :-1], lags)) / shocks[:, 1:, :1]
+    assert np.abs(impacts[..., 0]).max() < 1e-6
+    assert np.all(np.sign(impacts[..., 1:]) == [1, -1])
+    np.testing.assert_array_equal(identified.irf(2, at=99), identified.irf(2))  # a row's label
+
+
 def test_scaling_frames_and_plots():
     identified = fitted(world(IMPACT, 80)[0]).identify(cv.SignRestrictions(SIGNS, [0, 1]), seed=0)
     scaled, plain = identified.irf(4, scale={"a": ("s1", -0.25)}), identified.irf(4)

@@ -112,9 +112,13 @@ def test_a_break_against_importance_sampling_from_its_prior():
     densities = [
         b.pdf(outcome / s) / s[0] ** 2 for b, s in zip(beliefs, scales[:, -1], strict=True)
     ]
-    mean, error = reference(np.array(densities))
-    ours = np.exp(result.log_predictive(outcome[None])[1][0])
-    assert abs(ours - mean) < critical_z(1) * np.hypot(error, 2 * mean / np.sqrt(1000))
+    ahead = 1 + (result.break_scale_draws[:, 2] - 1) * result.break_decay_draws**4
+    laws = zip(
+        last @ result.beta_draws, ahead[:, None, None] ** 2 * result.sigma_draws, strict=True
+    )
+    ours = np.array([stats.multivariate_normal.pdf(outcome, *law) for law in laws])
+    assert result.log_predictive(outcome[None])[1][0] == pytest.approx(np.log(ours.mean()))
+    assert_mean(ours.reshape(4, -1), *reference(np.array(densities)))
 
 
 @pytest.mark.parametrize("model", [cv.BVAR, cv.HierarchicalBVAR])

@@ -97,9 +97,11 @@ class PathResult(Result):
         return paths(self.path_index, titles, values[:, shown], widths, data)
 
     def _place(self, at: Any) -> int:
-        """Where a date, or a position among the scored rows, is in the stored paths."""
+        """Where a row is in the stored paths. A number is its label, or else its position."""
         index, kept = self.model.index, kept_dates(self.nobs, self.run.thin_paths)
-        if at is None or isinstance(at, Integral):
+        if isinstance(at, Integral) and int(at) >= 0 and index.dtype.kind in "iu":
+            row = int(index.get_indexer(pd.Index([at]))[0])
+        elif at is None or isinstance(at, Integral):
             row = count("at", -1 if at is None else at, -self.nobs, self.nobs - 1) % self.nobs
         else:
             before = index[:1] - time_step(index)  # so that an earlier date does not pass for row 0

@@ -25,7 +25,7 @@ _REWORDINGS = {
     r"Look at the chains one by one.*": "The data may hold two groups: model them.",
     r"symbols in backticks\.": "symbols in backticks, and the formula in single quotes.",
     r"Use StudentBVAR, which .*": "Stop before them with --end, or fit StudentBVAR in Python.",
-    r"conditions\[('.*?')\]": r"column \1",
+    r"(?:Column \")?conditions\[('.*?')\](?:\" of the scenario)?": r"column \1",
     r": conditions names": ": The file names",
     r"ask for more steps|Give one for each, with NaN .*free": "raise --steps",
     r" For none, use forecast\(\)\.": "",

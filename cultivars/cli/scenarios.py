@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 import cultivars as cv
 from cultivars.data.dates import date_labels
 from cultivars.data.files import read_table
-from cultivars.exceptions import CultivarsError
+from cultivars.exceptions import CultivarsError, DataError
 from cultivars.report.document import Grid, Section
 
 _SD = " sd"
@@ -16,8 +18,10 @@ _UNUSUAL_BELOW = 0.05
 def conditional(fit: Any, path: Path, steps: int, seed: int) -> Any:
     """The forecast under the file's paths. A column "x sd" softens the conditions on x."""
     frame = read_table(path)
-    if frame.index.name is None and frame.index.dtype.kind == "i":  # rows are steps 1, 2, ...
-        frame = frame.reindex(range(max(steps, len(frame))))
+    if "step" in frame and "step" not in fit.names:
+        frame = frame.set_index("step")
+    if frame.index.equals(pd.RangeIndex(len(frame))):
+        raise DataError(f"{path} needs a first column of dates, or one named step with 1, 2, ...")
     soft = [name for name in frame if name.endswith(_SD) and name not in fit.names]
     sd = frame[soft].rename(columns=lambda name: name.removesuffix(_SD))
     try:
@@ -32,7 +36,7 @@ def section(scenario: Any, path: Path) -> Section:
     rows = [[date, *row] for date, row in zip(date_labels(table.index), cells, strict=True)]
     chance = "less than 0.1%" if scenario.plausibility < 1e-3 else f"{scenario.plausibility:.1%}"
     notes = [
-        f"The forecast takes these values from {path.name} as given.",
+        f"The forecast takes these values from {path.name} as given, to within any sds there.",
         f"Left alone, the model strays as far from its expectation with probability {chance}."
         + " Its answer is an extrapolation." * (scenario.plausibility < _UNUSUAL_BELOW),
     ]

@@ -8,6 +8,7 @@ import pandas as pd
 from cultivars.arguments import quoted
 from cultivars.data.dates import (
     as_coordinate,
+    as_periods,
     date_labels,
     future_index,
     is_dated,
@@ -67,6 +68,9 @@ def by_date(frame: pd.DataFrame, wanted: pd.Index, what: str) -> Array:
     if not is_dated(wanted):
         raise DataError(f"{what} has dates, and y has none. Pass its values in order.")
     dates, rows = time_order(frame.index, what)
+    own, periods = _years_as_periods(dates), _years_as_periods(as_periods(wanted))
+    if all(isinstance(x, pd.PeriodIndex) for x in (own, periods)) and own.dtype != periods.dtype:
+        raise _other_frequency(what)
     values = np.append(as_table(frame.iloc[rows], what, missing=True).values, np.nan)
     return values[_matches(dates, wanted, what)]
 
@@ -89,12 +93,13 @@ def _rows_for(frame: pd.DataFrame, index: pd.Index, skip: int, noun: str) -> pd.
     return frame.iloc[skip:].set_axis(wanted)
 
 
+def _years_as_periods(index: pd.Index) -> pd.Index:
+    return pd.PeriodIndex(index.astype(str), freq="Y") if index.dtype.kind in "iu" else index
+
+
 def _matches(dates: pd.Index, wanted: pd.Index, what: str) -> Any:
     """Where `wanted` sits in `dates`, or -1. Beside periods, a day stands for the one it is in."""
-    sides = [
-        pd.PeriodIndex(x.astype(str), freq="Y") if x.dtype.kind in "iu" else x
-        for x in (dates, wanted)
-    ]
+    sides = [_years_as_periods(x) for x in (dates, wanted)]
     if periods := [side.freq for side in sides if isinstance(side, pd.PeriodIndex)]:
         sides = [pd.DatetimeIndex(as_coordinate(side)).to_period(periods[-1]) for side in sides]
     have, want = sides

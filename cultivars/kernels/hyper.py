@@ -40,7 +40,7 @@ class Hierarchy(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """A mixture of multivariate t's, one at each mode of θ, the heaviest first."""
+    """A mixture of multivariate t's, at the modes of θ, the heaviest first."""
 
     centres: Array  # (modes, size)
     roots: Array  # (modes, size, size) Cholesky factors of the scale matrices

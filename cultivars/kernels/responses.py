@@ -8,11 +8,25 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from cultivars.kernels.compiler import kernel
+from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.linalg import solve_lower, solve_transposed
 from cultivars.protocols import Array
 
-_UNREACHABLE = 1e-12
+_UNREACHABLE, _LARGEST_BY_HAND = 1e-12, 9
+
+
+@inlined
+def _small_product(
+    slopes: Array, first: int, past: Array, row: int, width: int, k: int, columns: int
+) -> None:
+    """lags' past on flat arrays, where a call to BLAS would cost more than the sums."""
+    for i in range(k):
+        for c in range(columns):
+            total, left, right = 0.0, np.uint64(first + i), np.uint64(row * columns + c)
+            for _ in range(width):
+                total += slopes[left] * past[right]
+                left, right = left + np.uint64(k), right + np.uint64(columns)
+            past[np.uint64((row - k + i) * columns + c)] = total
 
 
 @kernel
@@ -23,51 +37,68 @@ def respond(lags: Array, start: Array, paths: Array, driven: int) -> None:
     k p) at the first date, and the others have none.
     """
     n, dates, k, columns = paths.shape
-    width = lags.shape[2]
-    oldest_first, past = np.empty((k, width)), np.empty((width + dates * k, columns))
+    width, size, last = lags.shape[2], k * columns, dates * k
+    past = np.zeros((last + width, columns))  # the newest date comes first, as in `lags`
+    flat, out, slopes, turned = past.ravel(), paths.ravel(), lags.ravel(), np.empty((k, width))
     for d in range(n):
         for r in range(width):
-            for c in range(columns):
-                past[r, c] = 0.0
-            past[r, columns - 1] = start[min(d, len(start) - 1), width - k - r // k * k + r % k]
+            past[last + r, columns - 1] = start[min(d, len(start) - 1), r]
         for t in range(dates):
-            for r in range(width if t < lags.shape[1] else 0):
-                for i in range(k):
-                    oldest_first[i, r] = lags[d, t, width - k - r // k * k + r % k, i]
-            new = past[width + t * k : width + (t + 1) * k]
-            np.dot(oldest_first, past[t * k : width + t * k], new)
-            flat, out = new.ravel(), paths[d, t].ravel()
-            for i in range(len(flat) if t < driven else 0):
-                flat[i] += out[i]
-            for i in range(len(flat)):
-                out[i] = flat[i]
+            date, row = min(t, lags.shape[1] - 1), last - t * k
+            new, place = np.uint64((row - k) * columns), np.uint64((d * dates + t) * size)
+            if columns > 1 and size > _LARGEST_BY_HAND:
+                for r in range(width if date == t else 0):  # BLAS is slower on a transposed view
+                    for i in range(np.uint64(k)):
+                        turned[i, r] = lags[d, date, r, i]
+                np.dot(turned, past[row : row + width], past[row - k : row])
+            else:
+                first = (d * lags.shape[1] + date) * width * k
+                _small_product(slopes, first, flat, row, width, k, columns)
+            for i in range(np.uint64(size if t < driven else 0)):
+                flat[new + i] += out[place + i]
+            for i in range(np.uint64(size)):
+                out[place + i] = flat[new + i]
+
+
+@kernel
+def _fill_loadings(lags: Array, roots: Array, last: int, effects: Array, out: Array) -> None:
+    """Work back from a cell at step `last`. `effects` are those of each step's series on it."""
+    _, width, k = lags.shape
+    for back in range(last + 1):
+        t, own = last - back, np.uint64(back * k)
+        root, slopes = roots[min(t, len(roots) - 1)], lags[min(t, len(lags) - 1)]
+        for i in range(np.uint64(k)):
+            for j in range(np.uint64(k)):
+                out[np.uint64(t * k) + j] += effects[own + i] * root[i, j]
+        for r in range(np.uint64(min(width, t * k))):
+            total = 0.0
+            for i in range(np.uint64(k)):
+                total += slopes[r, i] * effects[own + i]
+            effects[own + np.uint64(k) + r] += total
 
 
 @kernel
 def cell_loadings(lags: Array, roots: Array, cells: NDArray[np.int64], steps: int) -> Array:
-    """(draws, cells, steps k) The effect of each step's shocks on each cell (step, series)."""
+    """(draws, cells, steps k) The effect of each step's shocks on each cell (step, series).
+
+    The cells are in order of steps. With constant parameters, a series' last cell gives the rest.
+    """
     n, _, width, k = lags.shape
     out, effects = np.zeros((n, len(cells), steps * k)), np.empty(width + steps * k)
+    constant, latest = lags.shape[1] == 1 and roots.shape[1] == 1, np.empty(k, np.int64)
+    for cell in range(len(cells)):
+        latest[cells[cell, 1]] = cell
     for d in range(n):
-        for cell in range(len(cells)):
-            last = cells[cell, 0]
-            for i in range(len(effects)):  # of the series at the cell's step, the one before, ...
+        for cell in range(len(cells) - 1, -1, -1):
+            step, later = cells[cell, 0], latest[cells[cell, 1]]
+            if constant and later > cell:
+                skipped = np.uint64((cells[later, 0] - step) * k)
+                for c in range(np.uint64((step + 1) * k)):
+                    out[d, cell, c] = out[d, later, skipped + c]
+                continue
+            for i in range(len(effects)):
                 effects[i] = i == cells[cell, 1]
-            for back in range(last + 1):
-                t, own, earlier = last - back, effects[back * k :], effects[(back + 1) * k :]
-                root, slopes = (
-                    roots[d, min(t, roots.shape[1] - 1)],
-                    lags[d, min(t, lags.shape[1] - 1)],
-                )
-                loadings = out[d, cell, t * k :]
-                for i in range(k):
-                    for j in range(k):
-                        loadings[j] += own[i] * root[i, j]
-                for r in range(min(width, t * k)):
-                    total = 0.0
-                    for i in range(k):
-                        total += slopes[r, i] * own[i]
-                    earlier[r] += total
+            _fill_loadings(lags[d], roots[d], step, effects, out[d, cell])
     return out
 
 

@@ -15,7 +15,7 @@ from cultivars.protocols import Array, Tensor
 DECAY_PRIOR = 3.0357, 1.5089
 """The Beta distribution with mode 0.8 and sd 0.2."""
 
-_STEP, _WIDEST = 1e-2, 3.0
+_STEP, _WIDEST, _WIDE_SHARE = 1e-2, 3.0, 0.2
 _FAR_BELOW, _NEGLIGIBLE, _LEAST_SHARE = 5.0, 15.0, 0.05
 
 
@@ -117,7 +117,9 @@ def fit_proposal(model: Hierarchy, values: Array) -> Proposal:
     masses, centres, roots = map(np.array, zip(*sorted(modes, key=lambda m: -m[0]), strict=True))
     kept = masses > masses[0] - _NEGLIGIBLE
     shares = np.exp(masses[kept] - masses[0]) + _LEAST_SHARE
-    return Proposal(centres[kept], roots[kept], shares / shares.sum())
+    # A wider copy of the heaviest covers the long left tails of log hyperparameters.
+    shares = np.append((1 - _WIDE_SHARE) * shares / shares.sum(), _WIDE_SHARE)
+    return Proposal(np.r_[centres[kept], centres[:1]], np.r_[roots[kept], 2.5 * roots[:1]], shares)
 
 
 def _hessian(function: Callable[[Array], float], x: Array) -> Array:

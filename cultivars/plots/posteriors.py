@@ -63,7 +63,11 @@ def coefficient_map(table: pd.DataFrame, label: str, logarithmic: bool, ax: Any)
     """A cell for each regressor (across) in each equation (down). Dark ones matter."""
     figure, ax = one_panel(ax, width=float(np.clip(0.3 * len(table), 6, 16)))
     values, k = table.to_numpy().T, table.shape[1]
-    norm = LogNorm(values.max() / 1000, values.max(), clip=True) if logarithmic else Normalize(0, 1)
+    norm = (
+        LogNorm(max(values.min(), values.max() / 1000), clip=True)
+        if logarithmic
+        else Normalize(0, 1)
+    )
     image = ax.imshow(values, cmap="Blues", norm=norm, aspect="auto", interpolation="nearest")
     figure.colorbar(image, ax=ax, label=label)
     ax.vlines(np.arange(k, len(table), k) - 0.5, -0.5, k - 0.5, color=GREY, lw=0.5)

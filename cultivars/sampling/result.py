@@ -82,6 +82,11 @@ class Result:
         """The names of a VAR's series, or of a regression's regressors."""
         return self.model.names
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of this fit should know."""
+        return self.model.notes
+
     def __getattr__(self, attribute: str) -> Any:
         name = attribute.removesuffix("_draws")
         if name != attribute and name in self.__dict__.get("_values", ()):
@@ -284,7 +289,7 @@ class Result:
         report = self._default_report
         chains = f"{self.n_chains} chain{'s' * (self.n_chains > 1)}"
         title = f"{self.model!r}\n{self.n_kept:,} {_SAMPLERS[self.run.sampler]} in {chains}"
-        title = "\n".join([title, *self.model.notes])
+        title = "\n".join([title, *self.notes])
         table = pd.DataFrame({"mean": report.mean, "sd": report.sd}, index=list(report.labels))
         hidden = len(table) - _SHOWN_ROWS
         return title, table[:_SHOWN_ROWS], f"summary() has {hidden:,} more rows." * (hidden > 0)

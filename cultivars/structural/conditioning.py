@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from cultivars.exceptions import SpecificationError
 from cultivars.kernels.responses import cell_loadings, meet_conditions
 from cultivars.kernels.variates import fill_normal
 from cultivars.protocols import Array, Dynamics, Sizes
@@ -22,7 +21,10 @@ _STEP_SIZES = (0.9, 0.5, 0.5, 0.25)
 
 
 class Conditioned(NamedTuple):
-    """Paths and shocks (draws, steps, k), and each draw's chance of a scenario as unusual."""
+    """Paths and shocks (draws, steps, k), and each draw's chance of a scenario as unusual.
+
+    That is NaN for a draw whose shocks cannot meet the conditions.
+    """
 
     paths: Array
     shocks: Array
@@ -75,6 +77,13 @@ def _measured(loadings: Array, variances: Array, gaps: Array) -> Array:
     return meet_conditions(loadings, variances, gaps, np.zeros(variances.shape))
 
 
+def _standardised(loadings: Array, variances: Array, sds: Array, rng: np.random.Generator) -> Array:
+    """Standard normal draws of the cells with the model's own correlations, if any is soft."""
+    if not sds.any():
+        return np.zeros(loadings.shape[:2])
+    return np.matvec(loadings, _drawn(variances, rng)) / np.sqrt(np.matvec(loadings**2, variances))
+
+
 def conditioned(
     future: Dynamics, sizes: Sizes, means: Array, sds: Array, movers: Any, rng: np.random.Generator
 ) -> Conditioned:
@@ -83,20 +92,21 @@ def conditioned(
     Only the shocks `movers` (k,), a mask, depart from their own distribution.
     """
     shape, cells = future.constants.shape, np.argwhere(~np.isnan(means)).copy()
-    baseline = respond(future.lags, np.array(future.constants[..., None]), future.start)[..., 0]
-    loadings = cell_loadings(dense(future.lags), dense(future.roots), cells, shape[1])
+    future = future._replace(lags=dense(future.lags))
+    baseline = respond(future.lags, future.constants[..., None].copy(), future.start)[..., 0]
+    loadings = cell_loadings(future.lags, dense(future.roots), cells, shape[1])
     variances, movers = Variances(sizes, shape, rng), np.tile(movers, shape[1])
-    centres = dense(means[*cells.T] - baseline[:, *cells.T])
-    distance, half_log_det = _measured(loadings, variances.values() * movers, centres).T
-    if np.isnan(half_log_det).any():
-        raise SpecificationError(
-            "The shocks cannot move each of these cells by itself. Set no more cells at a step "
-            "than there are shocks, and none that they leave unmoved on impact; or use fewer steps "
-            "if some draws are explosive."
-        )
-    targets = means[*cells.T] + sds[*cells.T] * rng.standard_normal(centres.shape)
+    targets = means[*cells.T] + sds[*cells.T] * _standardised(
+        loadings, variances.values(), sds, rng
+    )
     gaps = dense(targets - baseline[:, *cells.T])
-    sweeps = int(min(_MOST_SWEEPS, _LEAST_SWEEPS + _SWEEPS_PER_SD * np.sqrt(np.median(distance))))
+    distance, half_log_det = _measured(loadings, variances.values() * movers, gaps).T
+    sweeps = int(
+        min(
+            _MOST_SWEEPS,
+            _LEAST_SWEEPS + _SWEEPS_PER_SD * np.sqrt(np.median(np.nan_to_num(distance))),
+        )
+    )
     for sweep in range(sweeps if sizes.deviation or sizes.nu is not None else 0):
         variances.update(loadings, gaps, _STEP_SIZES[sweep % len(_STEP_SIZES)], rng)
     shocks = _drawn(drawn := variances.values(), rng)
@@ -107,6 +117,6 @@ def conditioned(
         if future.roots.shape[1] == 1
         else np.matvec(future.roots, shocks)
     )
-    paths = baseline + respond(future.lags, errors[..., None])[..., 0]
+    paths = baseline + respond(future.lags, dense(errors[..., None]))[..., 0]
     paths[:, *cells.T] = targets  # as it is, but for rounding
-    return Conditioned(paths, shocks, chdtrc(len(cells), distance))
+    return Conditioned(paths, shocks, chdtrc(len(cells), distance) + 0 * half_log_det)

@@ -27,18 +27,19 @@ def cell_table(what: str, paths: Any, history: Table, steps: int) -> Array:
 
 
 def _path(what: str, path: Any, dates: pd.Index) -> Array:
-    """One number for all steps, one for each, or dated ones."""
+    """One number for all steps, one for each, or some by their dates or steps."""
     if isinstance(path, Mapping):
         path = pd.Series(path)
     frame = as_frame([path] * len(dates) if np.ndim(path) == 0 else path, what)
-    values = as_table(frame, what, missing=True).values
-    if values.shape[1] == 1 and has_dates(frame):
-        placed = by_date(frame, dates, what)
+    frame = frame.T if frame.shape[1] > len(frame) else frame
+    values = as_table(frame, "the scenario", names=[what], missing=True).values
+    if not frame.index.equals(pd.RangeIndex(len(frame))):
+        placed = by_date(frame, dates, what) if has_dates(frame) else _by_step(frame, dates)
         if np.count_nonzero(~np.isnan(placed)) < np.count_nonzero(~np.isnan(values)):
             first, last = date_labels(dates[[0, -1]])
             raise DataError(
-                f"{what} has dates outside the forecast, {first} to {last}. Correct them, or ask "
-                "for more steps."
+                f"{what} has dates outside the forecast, {first} to {last} or steps 1 to "
+                f"{len(dates)}. Correct them, or ask for more steps."
             )
         return placed
     if values.shape != (len(dates), 1):
@@ -47,3 +48,9 @@ def _path(what: str, path: Any, dates: pd.Index) -> Array:
             "where the series is free."
         )
     return values[:, 0]
+
+
+def _by_step(frame: pd.DataFrame, dates: pd.Index) -> Array:
+    """By the forecast's own row numbers if those are the labels, and else by steps from 1."""
+    labels = dates if frame.index.isin(dates).all() else range(1, len(dates) + 1)
+    return frame.iloc[:, 0].astype(float).reindex(labels).to_numpy()

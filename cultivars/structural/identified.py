@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cultivars.arguments import count, flag, generator, numbers, require_memory
-from cultivars.exceptions import SpecificationError
+from cultivars.exceptions import NumericalError, SpecificationError, warn
 from cultivars.forecast.quantiles import MOST_STEPS
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Dynamics, Seed, VARDynamics
@@ -139,15 +139,15 @@ class SVARResult(Figures):
         shares /= shares.sum(axis=-1, keepdims=True)
         return self._by_horizon("fevd", shares, self.shock_names)
 
-    def _rotated(self, dynamics: Dynamics, own: Any) -> Dynamics:
-        """With the impacts for its roots, for the draws at `own` here.
-
-        A rule holds at every date. Signs and instruments give one rotation, that of the last date.
-        """
-        q = self.scheme.rule(self.names, dynamics.lags, dynamics.roots)
+    def _rotated(self, dynamics: Dynamics, own: Any, rng: np.random.Generator) -> Dynamics:
+        """With the impacts for its roots, for the draws at `own` here. NaN marks none."""
+        lags, roots = dynamics.lags, dynamics.roots
+        q = self.scheme.rule(self.names, lags, roots)
+        if q is None and isinstance(self, TVPSVARResult):
+            q = self.scheme.by_date(self.names, lags, roots, rng)
         if q is None and self._last.q is not None:
             q = self._last.q[own, None]
-        return dynamics if q is None else dynamics._replace(roots=dynamics.roots @ q)
+        return dynamics if q is None else dynamics._replace(roots=roots @ q)
 
     def _in_sample(self, n_draws: int | None, width: int) -> tuple[Array, Iterator[Any]]:
         """Room for `width` numbers a draw, date and series; and its parts with their dynamics."""
@@ -155,8 +155,9 @@ class SVARResult(Figures):
         n = len(source) if n_draws is None else min(len(source), count("n_draws", n_draws))
         require_memory(n * int(np.prod(shape)), "These draws", "Pass n_draws= to use fewer.")
         out, own = np.empty((n, *shape)), np.arange(n) * len(source) // n
+        rng = np.random.default_rng(self._entropy)
         return out, (
-            (out[part], self._rotated(self.fit.sample_dynamics(source[own[part]]), own[part]))
+            (out[part], self._rotated(self.fit.sample_dynamics(source[own[part]]), own[part], rng))
             for part in parts(n, shape[0] * shape[1] * (shape[1] + 1))
         )
 
@@ -165,7 +166,9 @@ class SVARResult(Figures):
         out, each = self._in_sample(n_draws, 1)
         for part, dynamics in each:
             part[..., 0] = dynamics.shocks()
-        return labelled("shocks", out[..., 0], time=self._dates, shock=self.shock_names)
+        return labelled(
+            "shocks", _admissible(out)[..., 0], time=self._dates, shock=self.shock_names
+        )
 
     def historical_decomposition(self, *, n_draws: int | None = None) -> Any:
         """(draw, time, response, shock) What each shock has added to each series, by each date.
@@ -184,11 +187,24 @@ class SVARResult(Figures):
             "response": self.names,
             "shock": (*self.shock_names, BASELINE),
         }
-        return labelled("historical_decomposition", out, **labels)
+        return labelled("historical_decomposition", _admissible(out), **labels)
 
     @property
     def _dates(self) -> Any:
         return self.fit.history.index[-self.fit.nobs :]
+
+
+def _admissible(draws: Array) -> Array:
+    """Without the draws that have no rotation at some date."""
+    if (kept := ~np.isnan(draws[..., 0, 0]).any(axis=1)).all():
+        return draws
+    remedy = "Raise max_tries, or loosen the restrictions."
+    if not kept.any():
+        raise NumericalError(f"No draw meets the restrictions at every date. {remedy}")
+    warn(
+        f"Only {kept.sum():,} of {len(kept):,} draws meet the restrictions at every date. {remedy}"
+    )
+    return draws[kept]
 
 
 class TVPSVARResult(SVARResult):

@@ -7,7 +7,7 @@ import numpy as np
 from cultivars.kernels import responses
 from cultivars.protocols import Array
 
-_NUMBERS_AT_ONCE = 2**20
+_NUMBERS_AT_ONCE = 2**19
 
 
 def parts(n_draws: int, width: int) -> Iterator[slice]:
@@ -36,4 +36,4 @@ def impulse_responses(lags: Array, impact: Array, horizon: int) -> Array:
     """(draws, horizon + 1, k, shocks) From one date's `lags`, and `impact` (draws, k, shocks)."""
     out = np.empty((len(impact), horizon + 1, *impact.shape[1:]))
     out[:, 0] = impact
-    return respond(lags[:, None], out, driven=1)
+    return respond(lags[:, None], out, driven=1) if horizon else out

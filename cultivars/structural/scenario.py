@@ -1,5 +1,6 @@
 """Conditional forecasts."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,11 +9,11 @@ import pandas as pd
 from cultivars.arguments import count, generator, require_memory
 from cultivars.data.dates import future_index
 from cultivars.data.table import Table
-from cultivars.exceptions import SpecificationError
+from cultivars.exceptions import SpecificationError, warn
 from cultivars.forecast.quantiles import MOST_STEPS, Forecasts
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Dynamics, Seed, Sizes, VARDynamics
-from cultivars.structural.conditioning import Variances, conditioned
+from cultivars.structural.conditioning import Conditioned, Variances, conditioned
 from cultivars.structural.conditions import cell_table
 from cultivars.structural.identified import SVARResult
 from cultivars.structural.responses import parts
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CELLS = 2000
+_HUGE, _FEW = 10.0, 0.05
 
 
 class ConditionalForecastResult(Forecasts):
@@ -88,13 +90,14 @@ def conditional_forecast(
     shocks: Any = None,
     exog: Any = None,
     seed: Seed = None,
-) -> ConditionalForecastResult:
+) -> Any:
     """The joint forecast of a VAR, given any cells of its future.
 
     The scenario is a supposition and not data, so the parameters keep their posterior.
 
     Args:
-        result: A fitted VAR, or what its `identify` returns.
+        result: A fitted VAR, or what its `identify` returns. A combination of VARs gives the
+            combination of their `ConditionalForecastResult`s, with the same weights.
         conditions: {series: path}, or a frame. A path is a number for all steps, a value for each,
             or a dated series. NaN leaves a cell free.
         sd: In the same form, the standard deviation that a condition's cell is to keep.
@@ -102,15 +105,16 @@ def conditional_forecast(
             distribution (Antolín-Díaz, Petrella and Rubio-Ramírez 2021).
         exog: The future of any exogenous regressors.
     """
+    rng = generator(seed)
+    if hasattr(result, "mapped"):
+        settings = {"conditions": conditions, "sd": sd, "shocks": shocks, "seed": rng}
+        return result.mapped(partial(conditional_forecast, steps=steps, **settings), exog)
     structural = result if isinstance(result, SVARResult) else None
     fit, steps = structural.fit if structural else result, count("steps", steps, 1, MOST_STEPS)
     if not isinstance(fit, VARDynamics):
-        raise SpecificationError(
-            f"conditional_forecast needs a fitted VAR, not a {type(fit).__name__}. For a "
-            "combination, condition each member and combine those."
-        )
+        raise SpecificationError(f"conditional_forecast needs a VAR, not a {type(fit).__name__}.")
     means, sds = _cells(fit.history, steps, conditions, sd)
-    movers, rng = _movers(structural, shocks, means.shape[1]), generator(seed)
+    movers = _movers(structural, shocks, means.shape[1])
     n_cells, drawn = np.count_nonzero(~np.isnan(means)), []
     require_memory(4 * result.n_kept * means.size, "The paths", "Ask for fewer steps.")
     with serial_blas:
@@ -119,14 +123,33 @@ def conditional_forecast(
                 structural.source[part] if structural else part, steps, rng, exog
             )
             if structural and shocks is not None:
-                future, sizes = structural._rotated(_sized(future, sizes, rng), part), Sizes()
+                future, sizes = structural._rotated(_sized(future, sizes, rng), part, rng), Sizes()
             drawn.append(conditioned(future, sizes, means, sds, movers, rng))
-    paths, behind, tails = map(np.concatenate, zip(*drawn, strict=True))
+    paths, behind, tails = _reachable(drawn, driven=shocks is not None)
     named = None
     if structural and shocks is not None:
         dates = future_index(fit.history.index, steps)
         named = labelled("shocks", behind, time=dates, shock=structural.shock_names)
     return ConditionalForecastResult(fit.history, means, paths, float(tails.mean()), named)
+
+
+def _reachable(drawn: list[Conditioned], driven: bool) -> tuple[Array, ...]:
+    """The paths, shocks and tails of the draws that can meet the conditions."""
+    paths, shocks, tails = map(np.concatenate, zip(*drawn, strict=True))
+    if (met := ~np.isnan(tails)).mean() < 0.5:
+        raise SpecificationError(
+            "The shocks cannot move each of these cells by itself. Set no more cells at a step "
+            "than there are shocks, and none that they leave unmoved on impact."
+        )
+    huge = np.mean(np.abs(shocks[met]).max(axis=(1, 2)) > _HUGE) if driven else 0.0
+    if not met.all() or huge > _FEW:
+        warn(
+            f"{np.count_nonzero(~met):,} of {len(met):,} draws cannot meet the conditions and are "
+            f"left out, and {huge:.0%} need shocks beyond {_HUGE:g} sd. There the shocks "
+            "hardly move the series that are set, so the bands say little. Set fewer steps, "
+            "allow more shocks, or identify them more tightly."
+        )
+    return (paths, shocks, tails) if met.all() else (paths[met], shocks[met], tails[met])
 
 
 def _cells(history: Table, steps: int, conditions: Any, sd: Any) -> tuple[Array, Array]:
@@ -137,8 +160,9 @@ def _cells(history: Table, steps: int, conditions: Any, sd: Any) -> tuple[Array,
             f"The conditions set {n_cells:,} cells, and must set 1 to {MOST_CELLS:,}. For none, "
             "use forecast()."
         )
-    if np.any(sds < 0) or np.any(np.any(sds > 0, axis=0) & ~stated.any(axis=0)):
-        raise SpecificationError("sd must not be negative, and is only for series with conditions.")
+    astray = (sds > 0) & ~stated & (np.isnan(sds).any(axis=0) | ~stated.any(axis=0))
+    if np.any(sds < 0) or astray.any():
+        raise SpecificationError("sd must not be negative, and is only for cells with conditions.")
     return means, np.nan_to_num(sds)
 
 

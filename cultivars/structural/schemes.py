@@ -41,10 +41,16 @@ class Scheme:
         """Q for stacks of any shape, if it follows from the parameters at each date."""
         return None
 
+    def by_date(
+        self, series: Sequence[str], lags: Array, roots: Array, rng: np.random.Generator
+    ) -> Array | None:
+        """Without a rule: Q (draws, dates, k, k), if that of the last date will not do for all."""
+        return None
+
 
 def places(what: str, names: Any, known: Sequence[str]) -> list[int]:
     """Where each of `names` is among `known`."""
-    names = [names] if isinstance(names, str) else list(names)
+    names = list(names) if pd.api.types.is_list_like(names) else [names]
     if unknown := [name for name in names if name not in known]:
         raise SpecificationError(f"{what} names {quoted(unknown)}. Choose among {quoted(known)}.")
     return [known.index(name) for name in names]

@@ -101,12 +101,28 @@ class SignRestrictions(Scheme):
             densities = try_rotations(rng, rows, bounds, work)
             kept = np.flatnonzero(densities > -np.inf)
             found.append((kept, work[kept].mT))
-            volumes = log_volumes(table, roots[kept] / units, work[kept].mT)
+            volumes = log_volumes(table, roots[kept] / units, found[-1][1])
             weights = np.append(weights, densities[kept] + volumes)
         rate = len(weights) / (len(found) * len(roots))
         picks = _resampled(weights, self._usable(weights, len(roots)), rng)
         draws, q = (np.concatenate(part)[picks] for part in zip(*found, strict=True))
         return Rotations(draws, q[..., np.argsort(order)], rate)
+
+    def by_date(
+        self, series: Sequence[str], lags: Array, roots: Array, rng: np.random.Generator
+    ) -> Array:
+        """The first rotation that passes at each date; NaN if none does."""
+        (table, order), horizons, shape = self._table(series), self._horizons(), roots.shape
+        lags = np.broadcast_to(lags, (*shape[:2], *lags.shape[2:])).reshape(-1, *lags.shape[2:])
+        responses = impulse_responses(lags, roots.reshape(-1, *shape[2:]), horizons[-1])
+        rows, bounds = _restricted_rows(table, horizons, responses)
+        found, left = np.full((len(rows), *shape[2:]), np.nan), np.arange(len(rows))
+        for _ in range(self.max_tries):
+            passed = try_rotations(rng, rows[left], bounds, work := found[left]) > -np.inf
+            found[left[passed]], left = work[passed], left[~passed]
+            if not len(left):
+                break
+        return found.mT[..., np.argsort(order)].reshape(shape)
 
     def _usable(self, log_weights: Array, wanted: int) -> int:
         size, tries = min(wanted, int(_effective(log_weights))), self.max_tries * wanted

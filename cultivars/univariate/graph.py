@@ -65,8 +65,8 @@ def declare_ucsv(
     path = walk(
         pm.Normal.dist(initial, sd[0, TREND]), pm.Normal.dist(0, sd[1:, TREND], shape=dates - 1)
     )
-    transform: Any = WhitenedElements()
-    inputs: tuple[Any, ...] = rough["trend"], np.full(dates, spread[1])
+    transform: Any = None
+    inputs: tuple[Any, ...] = (rough["trend"],)
     if sampler == "nuts":
         transform, inputs = GivenPrecision(), (rough["trend"], *_trend_given(data, initial, h))
     trend = graph.variable("trend", path, transform, inputs, "time")

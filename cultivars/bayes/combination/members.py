@@ -127,6 +127,6 @@ def require_saveable(members: Mapping[str, Any]) -> None:
         if not own or (inside is None and not isinstance(member, Result)):
             raise SpecificationError(
                 f"{name!r} is a {type(member).__name__}, and a file holds only cultivars' own "
-                "results. Save summary() for the weights, or pickle the combination."
+                "fits. Save summary() for the weights, or pickle the combination."
             )
         require_saveable({f"{name}: {key}": inner for key, inner in (inside or {}).items()})

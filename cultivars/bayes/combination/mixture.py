@@ -1,8 +1,9 @@
 """The predictive distribution of several weighted results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,13 @@ class Mixture(Forecasts):
     def results(self) -> tuple[Any, ...]:
         """The members, in the order of `weights`."""
         return tuple(self._members.values())
+
+    def mapped(self, function: Callable[..., Any], exog: Any = None) -> Self:
+        """The same weights on `function(member)`, which gets `exog` if the member has any."""
+        other = copy(self)
+        other._members = {n: function(m, **exog_option(m, exog)) for n, m in self._members.items()}
+        vars(other).pop("n_kept", None)
+        return other
 
     @cached_property
     def n_kept(self) -> int:

@@ -18,6 +18,8 @@ from cultivars.protocols import Array, Dynamics, Seed, Sizes
 from cultivars.sampling.result import Quantity
 from cultivars.structural import Identifiable
 
+_ALIKE = 0.98
+
 
 class TVPVARResult(VaryingCovariance, StateResult, Identifiable):
     """Draws of `beta` (draws, dates, regressors, k), its steps' covariance, and `sigma`."""
@@ -108,3 +110,13 @@ class TVPVARSVResult(TVPVARResult):
     """As `TVPVARResult`, with the paths `impact` and `h` in place of `sigma`."""
 
     default_path = "volatility"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = (
+            "The volatilities move as one, as a tight prior on their drift makes them. Compare "
+            'with drift="learned".'
+        )
+        paths = self.h_draws.mean(axis=0).T
+        alike = min(paths.shape) > 1 and np.abs(np.corrcoef(paths)).min() > _ALIKE
+        return super().notes + (note,) * bool(alike and not self.model.drift.learned)
