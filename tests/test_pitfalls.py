@@ -3,6 +3,7 @@
 import tracemalloc
 from functools import partial
 
+import cloudpickle
 import numpy as np
 import pymc as pm
 import pytest
@@ -141,6 +142,14 @@ def test_the_step_in_pm_sample_agrees_with_the_compiled_loop(case):
     for name, quantity in stepped._judged().items():
         pair = quantity.values, looped._judged()[name].values
         assert_same_moments(*(np.arcsinh(values) for values in pair))
+
+
+@over_cases(lambda case: case.time_series and case.world)
+def test_the_step_survives_the_trip_to_another_process(case):
+    with example(case).build(sampler="gibbs") as graph:
+        step = cv.Gibbs(rng=0, compile_kwargs={"mode": "FAST_COMPILE"})
+    copy, point = cloudpickle.loads(cloudpickle.dumps(step)), graph.initial_point()
+    np.testing.assert_equal(copy.step(point)[0], step.step(point)[0])
 
 
 def test_the_explosive_share_equals_that_by_eigenvalues():
