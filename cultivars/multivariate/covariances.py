@@ -48,7 +48,7 @@ def _correlations(covariances: Array) -> Array:
 
 
 class VaryingCovariance(PathResult):
-    """The errors' covariance, labelled. `at` is a date, or a position among the scored rows."""
+    """The errors' covariance, labelled. `at` is a date, a row number, or else a position."""
 
     @abstractmethod
     def _roots(self, draws: Mapping[str, Array], dates: slice) -> Array:

@@ -158,6 +158,10 @@ class Design:
         known = regressor_matrix(np, padded, None, self.order, self.trend)[-steps:]
         return np.hstack([known, future_exog(exog, self.exog, self.data.index, steps)])
 
+    def constants(self, known: Array, beta: Array) -> Array:
+        """(draws, rows, k) What the regressors `known` (rows, m) other than the lags add."""
+        return np.delete(known, self.lag_rows, axis=1) @ np.delete(beta, self.lag_rows, axis=1)
+
     def lags_at(self, row: int, draws: Mapping[str, Array]) -> Array:
         """(draws or 1, k p) The lags of scored `row`, with the draws of any that are missing."""
         lags, k = self.filled[None, row : row + self.order], len(self.data.names)

@@ -20,6 +20,7 @@ from cultivars.exceptions import NumericalError, SpecificationError
 from cultivars.forecast.densities import normal_log_densities, student_log_densities
 from cultivars.forecast.outcomes import outcomes_after
 from cultivars.kernels.threads import serial_blas
+from cultivars.multivariate.design import Design
 from cultivars.multivariate.posterior import conjugate_prior
 from cultivars.protocols import Array, Seed
 
@@ -79,7 +80,7 @@ def _averaged(
     for draws in result._in_parts(max(1, _CHUNK // result.beta_draws[0].size)):
         shocks, lags = model._shocks(draws, rows), model.design.lags_at(rows.start, draws)
         sd, weights = shocks.drawn_sizes(len(rows), rng)
-        moments = _moments(draws["beta"], shocks.root, sd, known, lags, model.design.lag_rows)
+        moments = _moments(draws["beta"], shocks.root, sd, known, lags, model.design)
         for step, (mean, covariance) in enumerate(moments):
             if step < first:
                 continue
@@ -95,7 +96,7 @@ def _averaged(
 
 
 def _moments(
-    beta: Array, root: Array, sd: Array | None, known: Array, start: Array, lags: slice
+    beta: Array, root: Array, sd: Array | None, known: Array, start: Array, design: Design
 ) -> Iterator[tuple[Array, Array]]:
     """Each step's conditional mean (draws, k) and covariance (draws, k, k).
 
@@ -103,7 +104,7 @@ def _moments(
     other rows those of the responses to k orthogonal shocks.
     """
     n, _, k = beta.shape
-    fixed = np.delete(known, lags, axis=1) @ np.delete(beta, lags, axis=1)
+    fixed, lags = design.constants(known, beta), design.lag_rows
     state = np.zeros((n, k + 1, k * len(known) + lags.stop - lags.start))
     newest, width = k * len(known), lags.stop - lags.start
     state[:, 0, newest:] = start

@@ -126,11 +126,9 @@ class VARResult(Result, Forecasts, Identifiable):
     def _dynamics(
         self, draws: Mapping[str, Array], row: int, known: Array, roots: Array
     ) -> Dynamics:
-        beta, lags = draws["beta"], self.model.design.lag_rows
-        constants = np.delete(known, lags, axis=1) @ np.delete(beta, lags, axis=1)
-        return Dynamics(
-            beta[:, None, lags], roots, constants, self.model.design.lags_at(row, draws)
-        )
+        beta, design = draws["beta"], self.model.design
+        lags, constants = beta[:, None, design.lag_rows], design.constants(known, beta)
+        return Dynamics(lags, roots, constants, design.lags_at(row, draws))
 
     def sample_dynamics(self, draws: Any) -> Dynamics:
         """See `protocols.VARDynamics`."""
