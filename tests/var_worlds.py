@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 import cultivars as cv
-from cultivars.kernels.hyper import Proposal
+from cultivars.kernels.proposal import Proposal
 
 PRESAMPLE, SCALES, ROWS = np.array([2.0, -1.0]), np.array([1.0, 2.0]), 6
 GAPS = (np.array([2, 3, 3, 6]), np.array([0, 0, 1, 1]))

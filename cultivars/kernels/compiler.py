@@ -2,23 +2,28 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import numba
 
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
-SOURCE_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+@cache
+def _source_hash(folder: Path) -> str:
+    """Of this folder and, for a kernel in a subfolder, of that one too."""
+    sources = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first call, release the GIL, and keep the machine code on disk.
 
     numba notices an edit to a function's own file only. Its cache files are named after the
-    function, so putting a hash of this whole folder in the name covers the callees too.
+    function, so putting a hash of the whole folder in the name covers the callees too.
     Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
     """
-    function.__qualname__ += f"_{SOURCE_HASH}"
+    function.__qualname__ += f"_{_source_hash(Path(function.__code__.co_filename).parent)}"
     compile_ = numba.njit(
         cache=True,
         nogil=True,

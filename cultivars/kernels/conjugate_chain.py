@@ -10,12 +10,11 @@ from cultivars.kernels.conjugate import draw_from_factor
 from cultivars.kernels.gaps import completed
 from cultivars.kernels.hyper import (
     Hierarchy,
-    Proposal,
     log_posterior,
-    propose,
     set_break_weights,
     set_prior_factor,
 )
+from cultivars.kernels.proposal import Proposal, propose
 from cultivars.kernels.rows import Rows, draw_t_weights, redraw_missing, shift_constant, shock_map
 from cultivars.kernels.sweep import State, Stretch, repeat
 from cultivars.protocols import Array

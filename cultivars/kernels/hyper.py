@@ -16,12 +16,8 @@ from numpy.typing import NDArray
 
 from cultivars.kernels.compiler import kernel
 from cultivars.kernels.conjugate import log_normaliser
-from cultivars.kernels.linalg import absorb, multiply, solve_lower, sum_of_squares
-from cultivars.kernels.variates import draw_gamma, draw_index, fill_normal
+from cultivars.kernels.linalg import absorb
 from cultivars.protocols import Array
-
-_DF = 6.0
-_WALK_SHARE = 0.1
 
 
 class Hierarchy(NamedTuple):
@@ -37,14 +33,6 @@ class Hierarchy(NamedTuple):
     k: int
     prior_df: float  # of Σ, with the dummy rows
     nobs: int
-
-
-class Proposal(NamedTuple):
-    """A mixture of multivariate t's, at the modes of θ, the heaviest first."""
-
-    centres: Array  # (modes, size)
-    roots: Array  # (modes, size, size) Cholesky factors of the scale matrices
-    shares: Array
 
 
 @kernel
@@ -119,48 +107,3 @@ def log_posterior(
     absorb(factor, columns, changing)
     total += log_normaliser(factor, model.k, model.prior_df + model.nobs)
     return -math.inf if math.isnan(total) else total
-
-
-@kernel
-def log_proposal(theta: Array, proposal: Proposal) -> float:
-    """The mixture's density."""
-    size, distance, total = len(theta), np.empty_like(theta), 0.0
-    for mode in range(len(proposal.shares)):
-        height = proposal.shares[mode]
-        for i in range(size):
-            distance[i] = theta[i] - proposal.centres[mode, i]
-            height /= proposal.roots[mode, i, i] * math.sqrt(math.pi * _DF)
-        solve_lower(proposal.roots[mode], distance)
-        total += height * (1 + sum_of_squares(distance) / _DF) ** (-0.5 * (_DF + size))
-    return math.log(total) + math.lgamma(0.5 * (_DF + size)) - math.lgamma(0.5 * _DF)
-
-
-@kernel
-def _random_step(rng: np.random.Generator, proposal: Proposal) -> tuple[int, Array]:
-    """A mode, and a normal step of its shape."""
-    mode, size = draw_index(rng, np.log(proposal.shares)), proposal.centres.shape[1]
-    normal, step = np.empty(size), np.empty(size)
-    fill_normal(rng, normal)
-    multiply(proposal.roots[mode], normal, step)
-    return mode, step
-
-
-@kernel
-def draw_proposal(rng: np.random.Generator, proposal: Proposal) -> Array:
-    """One draw from the mixture."""
-    (mode, theta), spread = _random_step(rng, proposal), 0.5 * _DF / draw_gamma(rng, 0.5 * _DF)
-    for i in range(len(theta)):
-        theta[i] = proposal.centres[mode, i] + math.sqrt(spread) * theta[i]
-    return theta
-
-
-@kernel
-def propose(rng: np.random.Generator, theta: Array, proposal: Proposal) -> tuple[Array, float]:
-    """A trial and its log Hastings ratio. Now and then it is a step, which frees a stuck chain."""
-    if rng.random() < _WALK_SHARE:
-        trial = _random_step(rng, proposal)[1]
-        for i in range(len(theta)):
-            trial[i] = theta[i] + 2.4 / math.sqrt(len(theta)) * trial[i]
-        return trial, 0.0
-    trial = draw_proposal(rng, proposal)
-    return trial, log_proposal(theta, proposal) - log_proposal(trial, proposal)

@@ -14,8 +14,9 @@ from cultivars.kernels.conjugate_chain import ConjugateChain, conjugate_loop
 from cultivars.kernels.equation import CoefficientPrior
 from cultivars.kernels.equation_chain import EquationChain, equation_loop
 from cultivars.kernels.gaps import completed
-from cultivars.kernels.hyper import Hierarchy, Proposal
+from cultivars.kernels.hyper import Hierarchy
 from cultivars.kernels.linalg import triangular_factor
+from cultivars.kernels.proposal import Proposal
 from cultivars.kernels.rows import Rows
 from cultivars.kernels.shrinkage import Shrinkage
 from cultivars.kernels.sweep import Sweep

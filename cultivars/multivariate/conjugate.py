@@ -13,7 +13,7 @@ from cultivars.bayes.priors.composition import Terms
 from cultivars.data.dates import as_periods, row_of
 from cultivars.data.table import place
 from cultivars.exceptions import SpecificationError, warn
-from cultivars.kernels.hyper import Proposal, draw_proposal
+from cultivars.kernels.proposal import Proposal, draw_proposal
 from cultivars.multivariate.chains import Layout, var_sweep
 from cultivars.multivariate.hyper import Hyperprior, break_scales
 from cultivars.multivariate.result import VARResult

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cultivars.kernels.hyper import Hierarchy, Proposal, log_posterior
+from cultivars.kernels.hyper import Hierarchy, log_posterior
+from cultivars.kernels.proposal import Proposal
 from cultivars.protocols import Array, Tensor
 
 DECAY_PRIOR = 3.0357, 1.5089

@@ -7,7 +7,7 @@ import numpy as np
 
 from cultivars.bayes.evidence.estimators import Estimate, from_kernel, log_mean_unbounded
 from cultivars.bayes.evidence.fits import Route
-from cultivars.kernels.hyper import Proposal, draw_proposal, log_proposal
+from cultivars.kernels.proposal import Proposal, draw_proposal, log_proposal
 from cultivars.multivariate.hyper import log_kernel
 from cultivars.protocols import Array
 
