@@ -25,7 +25,7 @@ def importance(model: Any, rng: np.random.Generator) -> Estimate:
 
     for _ in range(_PILOTS):
         points, logs = sample(_PILOT_DRAWS)
-        weights, (centres, roots, shares) = np.exp(logs - logs.max()), proposal
+        weights, (centres, roots, shares, _) = np.exp(logs - logs.max()), proposal
         covariance = np.cov(points.T, aweights=weights, ddof=0) + roots[0] @ roots[0].T / 4
         proposal = Proposal(
             np.vstack([centres, np.average(points, 0, weights)]),
