@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import binom
 
-from cultivars.plots.style import BLUE, GREY, RED, panels, text
+from cultivars.plots.style import BLUE, GREY, RED, legend_below, panels, set_title
 from cultivars.protocols import Array
 
 
@@ -24,9 +24,8 @@ def pit_histograms(pit: Array, names: Sequence[str], bins: int, horizon: int) ->
         ax.axhline(1, color=RED, lw=1.4, label="calibrated")
         if horizon == 1:
             ax.hlines(limits, 0, 1, color=GREY, lw=1, linestyle=":", label="90% range by chance")
-        ax.set_xlim(0, 1)
-        ax.set_title(text(name), loc="left")
+        ax.set(xlim=(0, 1), xticks=[0, 0.5, 1])
+        set_title(ax, name)
     figure.suptitle(f"PIT of {n} forecasts, {horizon} step{'s' * (horizon > 1)} ahead")
-    handles, labels = axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False)
+    legend_below(figure, axes[0])
     return figure

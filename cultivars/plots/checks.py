@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from cultivars.plots.style import BLUE, RED, panels, text
+from cultivars.plots.style import BLUE, RED, legend_below, panels, set_title, text
 from cultivars.protocols import Array
 
 _WIDE = 1e3
+_CORNER = {"ha": "right", "va": "top", "fontsize": 9, "backgroundcolor": "white"}
 
 
 def replications(
@@ -21,7 +22,7 @@ def replications(
     """A row a series and a column a statistic: the central 98% of replications, and the data."""
     figure, axes = panels(observed.size, 2.7, 2.0, columns=len(statistics))
     for ax, (j, i) in zip(axes, np.ndindex(len(names), len(statistics)), strict=True):
-        values, seen, label = replicated[:, i, j], observed[i, j], text(statistics[i])
+        values, seen, label = replicated[:, i, j], observed[i, j], text(statistics[i], 2.7)
         values = values[np.isfinite(values)]
         if len(values) and np.quantile(np.abs(values), 0.9) > _WIDE * max(
             abs(seen), np.abs(values).min()
@@ -31,8 +32,12 @@ def replications(
             values, seen = (np.sign(x) * np.log10(signed + np.abs(x)) for x in (values, seen))
             label = f"signed log10(1 + |{label}|)" if signed else f"log10 {label}"
         span = np.quantile(values, [0.01, 0.99]) if len(values) else [seen]
-        ax.hist(values, 25, range=(min(*span, seen), max(*span, seen)), color=BLUE, alpha=0.6)
-        ax.axvline(seen, color=RED)
-        ax.set_title(f"{text(names[j])}: p = {pvalues[i, j]:.2f}", loc="left", fontsize=10)
-        ax.set(xlabel=label, yticks=[])
+        counts, edges = np.histogram(values, np.histogram_bin_edges([*span, seen], 25))
+        ax.stairs(counts, edges, fill=True, color=BLUE, alpha=0.6, label="replications")
+        ax.axvline(seen, color=RED, label="data")
+        set_title(ax, names[j])
+        ax.text(1, 0.98, f"p = {pvalues[i, j]:.2f}", transform=ax.transAxes, **_CORNER)
+        ax.set(xlabel=label, yticks=[], ylim=(0, 1.2 * counts.max(initial=1)))
+        ax.locator_params(axis="x", nbins=4)
+    legend_below(figure, axes[0])
     return figure

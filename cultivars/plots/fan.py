@@ -1,6 +1,6 @@
 """Fan charts."""
 
-import textwrap
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 
 from cultivars.data.dates import as_coordinate
 from cultivars.data.table import Table
-from cultivars.plots.style import BLUE, GREY, panels, text
+from cultivars.plots.style import BLUE, FAINT, GREY, legend_below, panels, set_title
 from cultivars.protocols import Array
+
+_RARE = 0.1
 
 
 def fan(
@@ -29,22 +31,31 @@ def fan(
     `smoothed` holds the like for the history, to span its gaps. A history that is all NaN stands
     for none, and the axis then counts steps.
     """
-    k, past = len(history.names), as_coordinate(history.index)
-    figure, axes = series_panels(k)
+    figure, axes = series_panels(len(history.names))
     if smoothed is None:
         smoothed = np.repeat(history.values[..., None], quantiles.shape[2], axis=2)
-    time, joined = past.append(as_coordinate(dates)), np.concatenate([smoothed, quantiles])
-    unobserved = np.isnan(smoothed).all()
-    if unobserved and len(dates) == 1:  # a band at one point would have no width
-        time, joined = pd.Index([0.75, 1.25]), np.concatenate([quantiles, quantiles])
     for j, ax in enumerate(axes):
-        ax.plot(past, history.values[:, j], color=GREY, lw=1.2)
-        ahead = np.arange(len(time)) >= len(time) - len(dates)
-        draw_bands(ax, time, joined[:, j], bands, ahead)
-        ax.set_xlabel("steps ahead" if unobserved else "")
-        finish_panel(ax, history.names[j], past, k)
+        past = pd.Series(history.values[:, j], history.index)
+        draw_fan(ax, past, dates, np.concatenate([smoothed[:, j], quantiles[:, j]]), bands)
+        finish_panel(ax, history.names[j], as_coordinate(history.index), len(axes))
     legend_below(figure, axes[0])
     return figure
+
+
+def draw_fan(
+    ax: Any, past: pd.Series, dates: pd.Index, quantiles: Array, bands: Sequence[float]
+) -> None:
+    """One series. `quantiles` has a row for each of `past`, and then for each of `dates`."""
+    known, values = as_coordinate(past.index), past.to_numpy()
+    time = known.append(as_coordinate(dates))
+    if np.isnan(quantiles[: len(past)]).all():
+        ax.set_xlabel("steps ahead")
+        if len(dates) == 1:  # a band at one point would have no width
+            time, quantiles = pd.Index([0.75, 1.25]), quantiles[[-1, -1]]
+    else:
+        draw_data(ax, known, values)
+        _leave_out_spikes(ax, known, values, quantiles[len(past) - 1 :])
+    draw_bands(ax, time, quantiles, bands, np.arange(len(time)) >= len(time) - len(dates))
 
 
 def _panel_size(k: int) -> tuple[float, float]:
@@ -56,6 +67,14 @@ def series_panels(k: int) -> tuple[Figure, list[Any]]:
     return panels(k, *_panel_size(k))
 
 
+def draw_data(ax: Any, time: pd.Index, values: Array) -> None:
+    """A line, with a dot where a value stands alone between gaps."""
+    missing = np.pad(np.isnan(values), 1, constant_values=True)
+    alone = np.flatnonzero(missing[:-2] & missing[2:] & ~missing[1:-1]).tolist()
+    dots = {"marker": ".", "markevery": alone} if alone else {}
+    ax.plot(time, values, color=GREY, lw=1.2 if len(time) <= 120 else 0.7, label="data", **dots)
+
+
 def draw_bands(
     ax: Any, time: pd.Index, quantiles: Array, bands: Sequence[float], always: Any = False
 ) -> None:
@@ -64,36 +83,61 @@ def draw_bands(
     shown = np.where(uncertain[:, None], quantiles, np.nan)
     time, shown = time[uncertain.argmax() :], shown[uncertain.argmax() :]
     for i, band in enumerate(bands):
-        shade = {"color": _tint(0.18 + 0.44 * i / len(bands)), "lw": 0}
-        ax.fill_between(time, shown[:, i], shown[:, -1 - i], label=f"{band:.0%}", **shade)
-    ax.plot(time, shown[:, len(bands)], color=BLUE, lw=1.6, label="median")
+        shade = {"color": _tint(0.2 + 0.48 * i / len(bands)), "lw": 0}
+        ax.fill_between(time, shown[:, i], shown[:, -1 - i], label=f"{100 * band:g}%", **shade)
+    width = 1.6 if uncertain.sum() <= 120 else 0.9
+    ax.plot(time, shown[:, len(bands)], color=BLUE, lw=width, label="median")
 
 
 def finish_panel(ax: Any, name: str, time: pd.Index, k: int) -> None:
     """The title and ticks of one of k panels."""
-    width = _panel_size(k)[0]
-    title = textwrap.fill(name, int(9 * width), max_lines=2, placeholder="…")
-    ax.set_title(text(title), loc="left")
-    _set_ticks(ax, time, most=int(1.6 * width))
+    set_title(ax, name)
+    set_ticks(ax, time, most=int(1.6 * _panel_size(k)[0]))
 
 
-def legend_below(figure: Figure, ax: Any) -> None:
-    handles, labels = ax.get_legend_handles_labels()
-    figure.legend(
-        handles, labels, loc="outside lower center", ncols=min(len(labels), 6), frameon=False
-    )
+def set_ticks(ax: Any, time: pd.Index, most: int) -> None:
+    """Round values with faint lines across, and about `most` dates or whole numbers along."""
+    ax.grid(axis="y", color=FAINT, lw=0.6)
+    ax.ticklabel_format(axis="y", useOffset=False)
+    ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
+    ax.margins(x=0.01)
+    if isinstance(time, pd.DatetimeIndex):
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=max(most, 7)))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        ax.locator_params(axis="x", nbins=most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+
+
+def _leave_out_spikes(ax: Any, time: pd.Index, values: Array, fan: Array) -> None:
+    """Let a few values that would flatten the fan run off the panel, and write down their peaks."""
+    if np.isnan(values).all():
+        return
+    usual = np.r_[np.nanquantile(values, [_RARE, 1 - _RARE]), fan.ravel()]
+    low, high = np.nanmin(usual), np.nanmax(usual)
+    spikes = np.abs(values - (low + high) / 2) > 1.25 * (high - low)
+    if low == high or not 0 < spikes.sum() <= _RARE * len(values):
+        return
+    kept = np.r_[usual, values[~spikes]]
+    low, high = np.nanmin(kept), np.nanmax(kept)
+    ax.set_ylim(limits := (low - 0.15 * (high - low), high + 0.15 * (high - low)))
+    sides = ((np.nanargmin(values), "▼", "bottom"), (np.nanargmax(values), "▲", "top"))
+    for edge, (row, arrow, side) in zip(limits, sides, strict=True):
+        if not limits[0] <= values[row] <= limits[1]:
+            rounded = round(values[row], 1 - math.floor(math.log10(high - low) - 0.5))
+            peak = f"{rounded:,.12g}".replace("-", "−")
+            late = row > len(values) / 2
+            ax.annotate(
+                f"{peak} {arrow}" if late else f"{arrow} {peak}",
+                (time[row], edge),
+                (-7 if late else 7, 0),
+                textcoords="offset points",
+                ha="right" if late else "left",
+                va=side,
+                color=GREY,
+                fontsize=8,
+            )
 
 
 def _tint(strength: float) -> tuple[float, ...]:
     """Opaque, so that a band has the colour of its entry in the legend."""
     return tuple(1 - strength * (1 - channel) for channel in to_rgb(BLUE))
-
-
-def _set_ticks(ax: Any, past: pd.Index, most: int) -> None:
-    ax.ticklabel_format(axis="y", useOffset=False)
-    ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
-    if isinstance(past, pd.DatetimeIndex):
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=max(most, 6)))
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    else:
-        ax.locator_params(axis="x", nbins=most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])

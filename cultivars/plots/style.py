@@ -1,12 +1,24 @@
 """What the figures share."""
 
 import math
+import textwrap
+from functools import cache
 from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from rich.cells import cell_len
 
-BLUE, RED, GREY = "#2a6f97", "#c1440e", "#444444"
+BLUE, RED, GREY, FAINT = "#2a6f97", "#c1440e", "#444444", "#e4e4e4"
+
+_LETTERS_AN_INCH = 9
+# Fonts of Linux, macOS and Windows for the scripts that matplotlib's own font lacks.
+_OTHER_SCRIPTS = (
+    *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "Arial Unicode MS"),
+    *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
+)
 
 
 def panels(
@@ -16,20 +28,70 @@ def panels(
     columns = columns or (n if n <= 3 else math.ceil(math.sqrt(n)))
     rows = math.ceil(n / columns)
     figure = plt.figure(figsize=(width * columns, height * rows), layout="constrained")
-    axes = [figure.add_subplot(rows, columns, i + 1) for i in range(n)]
+    with plt.rc_context({"font.family": _fonts()}):
+        axes = [figure.add_subplot(rows, columns, i + 1) for i in range(n)]
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
+        ax.spines[:].set_color("#999999")
+        ax.tick_params(color="#999999", labelcolor=GREY, labelsize=9, labelfontfamily=_fonts())
+        ax.set_axisbelow(True)
     return figure, axes
 
 
-def one_panel(ax: Any = None, width: float = 7.0) -> tuple[Figure, Any]:
+def one_panel(ax: Any = None, width: float = 7.0, height: float = 4.0) -> tuple[Figure, Any]:
     """`ax` with its figure, or new ones."""
     if ax is not None:
         return ax.get_figure(root=True), ax
-    figure, [ax] = panels(1, width, 4.0)
+    figure, [ax] = panels(1, width, height)
     return figure, ax
 
 
-def text(label: object) -> str:
-    """A user's label, kept from being read as mathematics."""
-    return str(label).replace("$", r"\$")
+def text(label: object, inches: float = 4.0, lines: int = 1) -> str:
+    """A user's label, cut to fit, with nothing in it read as mathematics or a control character."""
+    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(label))
+    letters = max(4, int(_LETTERS_AN_INCH * inches * len(plain) / max(cell_len(plain), 1)))
+    rows = textwrap.wrap(plain, letters) if lines > 1 else [plain]
+    if len(last := " ".join(rows[lines - 1 :])) > letters or len(rows) > lines:
+        # Names often differ only at the end, so it is the middle that goes.
+        rows[lines - 1 :] = [f"{last[: letters // 2]}…{last[-((letters - 1) // 2) :]}"]
+    return "\n".join(rows).replace("$", r"\$")
+
+
+def set_title(ax: Any, name: object) -> None:
+    """A user's label above a panel, and no wider than it."""
+    inches = ax.figure.get_figwidth() / ax.get_gridspec().ncols - 0.4
+    ax.set_title(text(name, inches, lines=2), loc="left", fontsize=11, y=1)
+
+
+def legend_below(figure: Figure, ax: Any) -> None:
+    """The entries of `ax`, in as many columns as fit. The figure grows by the further rows."""
+    handles, labels = ax.get_legend_handles_labels()
+    widths = [0.6 + cell_len(label) / 12 for label in labels]
+    room = figure.get_figwidth()
+    columns = len(labels) if sum(widths) < room else max(1, int(room / max(widths)))
+    figure.set_figheight(figure.get_figheight() + 0.2 * ((len(labels) - 1) // columns))
+    font = {"family": _fonts(), "size": 9}
+    figure.legend(
+        handles, labels, loc="outside lower center", ncols=columns, frameon=False, prop=font
+    )
+
+
+def plain_log_ticks(axis: Any) -> None:
+    """0.2, 0.5, 1, 2 in place of powers of ten."""
+    low, high = axis.get_view_interval()
+    decades = math.log10(high / low)
+    axis.set_major_locator(
+        LogLocator(subs="all" if decades < 0.8 else (1, 2, 5) if decades < 2.5 else (1,))
+    )
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _fonts() -> list[str]:
+    return [*plt.rcParams["font.family"], *_installed_for_other_scripts()]
+
+
+@cache
+def _installed_for_other_scripts() -> list[str]:
+    installed = set(fontManager.get_font_names())
+    return [name for name in _OTHER_SCRIPTS if name in installed]
