@@ -21,10 +21,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-FILE_HELP = "A CSV file with the column names in its first row."
+FILE_HELP = "A CSV, TSV, Excel or Parquet file with a row of column names."
 Example = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Bundled data in place of FILE: us_macro or nelson_plosser."),
+]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sheet of a workbook that has several.")
 ]
 Start = Annotated[
     str | None,
@@ -59,6 +62,7 @@ def _options(
 def forecast(
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help=FILE_HELP)] = None,
     example: Example = None,
+    sheet: Sheet = None,
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="The series to use; by default, all.")
     ] = None,
@@ -86,7 +90,7 @@ def forecast(
         from cultivars.cli.outputs import Destination, publish
         from cultivars.cli.source import Source
 
-        source = Source(file, example, start, end)
+        source = Source(file, example, start, end, sheet)
         destination = Destination.checked(out, forecasting.FILES, file)
         Destination.checked(out, forecasting.FILES, scenario)
         findings = forecasting.run(source, columns, steps, scenario, _or_random(seed))
@@ -100,6 +104,7 @@ def regress(
         str | None, typer.Argument(metavar="FORMULA", help='Such as "y ~ x1 + x2", in quotes.')
     ] = None,
     example: Example = None,
+    sheet: Sheet = None,
     start: Start = None,
     end: End = None,
     seed: Seed = None,
@@ -122,7 +127,7 @@ def regress(
         from cultivars.cli.outputs import Destination, publish
         from cultivars.cli.source import Source
 
-        source = Source(None if file is None else Path(file), example, start, end)
+        source = Source(None if file is None else Path(file), example, start, end, sheet)
         destination = Destination.checked(out, regressing.FILES, source.file)
         publish(regressing.run(source, formula, _or_random(seed)), destination, warnings)
 

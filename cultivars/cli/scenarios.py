@@ -17,9 +17,9 @@ _UNUSUAL_BELOW = 0.05
 
 def conditional(fit: Any, path: Path, steps: int, seed: int) -> Any:
     """The forecast under the file's paths. A column "x sd" softens the conditions on x."""
-    frame = read_table(path)
-    if "step" in frame and "step" not in fit.names:
-        frame = frame.set_index("step")
+    frame = read_table(path, time_series=False)
+    if steps_named := [name for name in frame if name.lower() == "step" and name not in fit.names]:
+        frame = frame.set_index(steps_named[0])
     if frame.index.equals(pd.RangeIndex(len(frame))):
         raise DataError(f"{path} needs a first column of dates, or one named step with 1, 2, ...")
     soft = [name for name in frame if name.endswith(_SD) and name not in fit.names]

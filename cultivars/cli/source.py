@@ -1,5 +1,6 @@
 """The rows that a command works on."""
 
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,10 @@ import pandas as pd
 from cultivars.arguments import choice
 from cultivars.data.dates import as_coordinate, date_labels, is_dated, parse_dates
 from cultivars.data.examples import EXAMPLES, load_example
-from cultivars.data.files import MISSING, as_numbers, read_table
+from cultivars.data.files import read_table
+from cultivars.data.labels import DAY_AND_MONTH
+from cultivars.data.numerals import as_numbers
+from cultivars.data.numerals import non_numbers as non_numbers
 from cultivars.exceptions import DataError, SpecificationError
 
 DATE_FORMS = "1990, 1990Q1, 1990-01 or 1990-01-31"
@@ -24,21 +28,24 @@ class Source:
     example: str | None
     start: str | None
     end: str | None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.file is None and self.example is None:
             raise SpecificationError("Give a CSV file, or try --example us_macro.")
         if self.file is not None and self.example is not None:
             raise SpecificationError("Give either a file or --example, not both.")
+        if self.file is None and self.sheet is not None:
+            raise SpecificationError("An example has no sheets. Leave out --sheet.")
 
     @property
     def name(self) -> str:
         return self.file.name if self.file else str(self.example)
 
-    def read(self) -> pd.DataFrame:
+    def read(self, *, time_series: bool = True) -> pd.DataFrame:
         """The rows from `start` to `end`. Rows without labels are numbered from 1."""
         if self.file:
-            frame = read_table(self.file)
+            frame = read_table(self.file, sheet=self.sheet, time_series=time_series)
         else:
             frame = load_example(choice("--example", self.example, EXAMPLES))
         if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
@@ -79,22 +86,17 @@ def place(index: pd.Index) -> str:
     return label
 
 
-def non_numbers(column: pd.Series) -> pd.Series:
-    """The cells of a text column that keep it from being numbers."""
-    cells = column.mask(column.isin(MISSING)).dropna()
-    return cells[pd.to_numeric(cells.str.replace("−", "-"), errors="coerce").isna()]
-
-
 def require_dates(index: pd.Index) -> None:
     """Refuse labels that cannot be put in order."""
     if index.dtype != "str":
         return
     odd = next((label for label in index if parse_dates(pd.Index([label])) is None), None)
-    fault = (
-        "mixes forms of date"
-        if odd is None
-        else f"holds {odd!r}, an ambiguous or unknown form of date"
-    )
+    if odd is None:
+        fault = "mixes forms of date"
+    elif re.fullmatch(DAY_AND_MONTH, odd):
+        fault = f"holds {odd!r}, an ambiguous date: the day or the month may come first"
+    else:
+        fault = f"holds {odd!r}, an ambiguous or unknown form of date"
     raise DataError(
         f"The date column {fault}. Write every date in the same form, one of {DATE_FORMS}."
     )

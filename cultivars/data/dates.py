@@ -9,12 +9,12 @@ import pandas as pd
 from cultivars.arguments import count
 from cultivars.exceptions import DataError, SpecificationError
 
-_TEXT_DATES = {
+TEXT_DATES = {
     r"(\d{4})[-: ]?[Qq]([1-4])": (r"\1Q\2", "Q"),
     r"(\d{4})[-Mm](0?[1-9]|1[0-2])": (r"\1-\2", "M"),
     r"([12]\d{3})": (r"\1", "Y"),
 }
-_ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].+)?"
+ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].+)?"
 _PLAUSIBLE_YEARS = 1600, 2200
 _LONGEST_MARKET_CLOSURE = pd.Timedelta(days=11)
 _UNDATED = "To treat the rows as consecutive periods regardless, pass them without their dates."
@@ -30,12 +30,12 @@ def parse_dates(labels: pd.Index) -> pd.Index | None:
         return None
     text = labels.str.strip()
     try:
-        for pattern, (template, frequency) in _TEXT_DATES.items():
+        for pattern, (template, frequency) in TEXT_DATES.items():
             if text.str.fullmatch(pattern).all():
                 return pd.PeriodIndex(
                     text.str.replace(pattern, template, regex=True), freq=frequency
                 )
-        if text.str.fullmatch(_ISO_DATE).all():
+        if text.str.fullmatch(ISO_DATE).all():
             return pd.to_datetime(text, format="ISO8601")
     except ValueError:
         pass

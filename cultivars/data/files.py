@@ -1,179 +1,79 @@
 """Reading a data file into a frame."""
 
-import csv
-import io
-from collections import Counter
-from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from cultivars.data.dates import is_dated, parse_dates, with_date_index
+from cultivars.data.dates import is_dated
+from cultivars.data.grids import text_grid, workbook_grid
+from cultivars.data.labels import labelled, oldest_first
+from cultivars.data.layout import refuse_empty_rows, table_in
+from cultivars.data.numerals import as_numbers, with_decimal_points
 from cultivars.exceptions import DataError
 
-type Rows = dict[int, list[str]]
-"""Each row's cells, under the number of its line."""
-
-_DATE_HEADERS = {"", "date", "observation_date", "time", "year", "quarter", "month", "period"}
-_DATE_FORMATS = ("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %Y")
-MISSING = {"", ".", "..", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
-_TOTALS = {"total", "totals", "grand total", "sum"}
-_GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-_LAYOUT = "The file must hold one row of column names, then the data, and nothing else."
+MOST_MEGABYTES = 500
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_PARQUET = {".parquet", ".pq"}
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """A UTF-8 CSV file with one header row, indexed by its dates if it has any.
+def read_table(
+    path: str | PathLike[str], *, sheet: str | None = None, time_series: bool = True
+) -> pd.DataFrame:
+    """The table in a CSV, TSV, Excel, OpenDocument or Parquet file, dated and oldest row first.
 
-    A first column with a name such as date, year or time is the index whatever it holds.
+    Titles, footnotes, decimal commas and signs for missing values are understood. Whatever can be
+    read in two ways raises a `DataError` that names the line and the remedy.
+
+    `sheet` names the sheet of a workbook in which several hold data. In a `time_series` without
+    dates, a row of empty cells may be a missing period, and is refused; otherwise it is skipped.
     """
+    path = Path(path).expanduser()
     try:
-        return _table(path.read_text(encoding="utf-8-sig"))
+        return oldest_first(_table(path, sheet, time_series))
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (UnicodeError, csv.Error) as error:
-        raise DataError(f"Cannot read {path} ({error}). Save it as UTF-8 CSV.") from None
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
 
 
-def as_numbers(column: pd.Series) -> pd.Series:
-    """A column of text as numbers if every cell is one or is missing, and otherwise as it is."""
-    if column.str.contains("_").any():  # Python would read 1_2 as 12
-        return column
-    cells = column.mask(column.isin(MISSING)).str.replace("−", "-").to_numpy(object)
-    for kind in (np.int64, float):
-        with suppress(ValueError, OverflowError):
-            return pd.Series(cells.astype(kind), index=column.index, name=column.name)
-    return column
-
-
-def _table(text: str) -> pd.DataFrame:
-    if "\0" in text:
-        raise DataError("This is not UTF-8 text. Save it as UTF-8 CSV.")
-    header = text.lstrip("\n ").partition("\n")[0]
-    separator = max(",;\t", key=lambda mark: len(_rows(header, mark).get(1, ())))
-    rows = _rows(text, separator)
-    cells = _cells({line: row for line, row in rows.items() if any(row)})
-    if separator != ",":
-        cells = _with_decimal_points(cells, separator)
-    frame = _indexed(pd.concat([as_numbers(column) for _, column in cells.items()], axis=1))
-    if frame.index.name is None and isinstance(frame.index, pd.RangeIndex):
-        _refuse_empty_rows(rows, cells)
+def _table(path: Path, sheet: str | None, time_series: bool) -> pd.DataFrame:
+    suffix = path.suffix.lower()
+    if path.stat().st_size > MOST_MEGABYTES * 1e6:
+        raise DataError(f"The file is over {MOST_MEGABYTES} MB. Save only the columns you need.")
+    if sheet is not None and suffix not in _WORKBOOKS:
+        raise DataError(f"This is not a workbook, so it has no sheet {sheet!r}. Name none.")
+    if suffix in _PARQUET:
+        return _parquet_table(path)
+    grid = workbook_grid(path, sheet) if suffix in _WORKBOOKS else text_grid(path)
+    table = table_in(grid.cells)
+    frame = labelled(with_decimal_points(table, grid.separator).apply(as_numbers))
+    if time_series and frame.index.name is None and isinstance(frame.index, pd.RangeIndex):
+        refuse_empty_rows(grid.cells, table)
     return frame
 
 
-def _rows(text: str, separator: str) -> Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return {reader.line_num: [cell.strip() for cell in row] for row in reader}  # noqa: B035
+def _parquet_table(path: Path) -> pd.DataFrame:
+    with path.open("rb") as file:
+        try:
+            frame = pd.read_parquet(file).rename(columns=str)
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise DataError(f"This cannot be opened as Parquet ({error}). Save it again.") from None
+    if frame.empty:
+        raise DataError("There are no rows of data. Check that the file was saved with them.")
+    index = frame.index
+    if any(index.names) or index.dtype.kind != "i" or is_dated(index):
+        names = [str(name or "") for name in index.names]
+        frame = frame.drop(columns=names, errors="ignore").reset_index(names=names)
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="Row"))
+    return labelled(frame.apply(_as_in_a_text_file))
 
 
-def _cells(rows: Rows) -> pd.DataFrame:
-    """The text under the header, indexed by line."""
-    if len(rows) < 2:
-        raise DataError(f"There are no rows of data. {_LAYOUT}")
-    top = min(rows)
-    names = rows.pop(top)
-    width = max(j + 1 for j, name in enumerate(names) if name)
-    for line, row in rows.items():
-        if len(row) < width or any(row[width:]):
-            raise DataError(
-                f"Line {line} has {len(row)} cells, but line {top}, which starts with "
-                f"{names[0][:40]!r}, names {width}. {_LAYOUT}"
-            )
-    cells = pd.DataFrame([row[:width] for row in rows.values()], list(rows), names[:width], "str")
-    cells = cells.loc[:, (cells.columns != "") | (cells != "").any().to_numpy()]
-    _require_names(list(cells.columns), top)
-    _refuse_totals(cells)
-    return cells.mask(cells == "")
-
-
-def _require_names(names: list[str], line: int) -> None:
-    if "" in names[1:]:
-        raise DataError(f"Column {names.index('', 1) + 1} has no name on line {line}. {_LAYOUT}")
-    if pd.to_numeric(pd.Series(names[-1:] + names[1:]), errors="coerce").notna().all():
-        raise DataError(f"Line {line} holds numbers, not column names. {_LAYOUT}")
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise DataError(f"More than one column is named {repeated[0]!r}. Rename them.")
-
-
-def _refuse_totals(cells: pd.DataFrame) -> None:
-    label = cells.iloc[:, 0].iloc[-1]
-    if label.lower().rstrip(":") in _TOTALS and (cells.iloc[:, 0] == label).sum() == 1:
-        raise DataError(f"Line {cells.index[-1]} is a row of totals ({label!r}). Delete it.")
-
-
-def _refuse_empty_rows(rows: Rows, cells: pd.DataFrame) -> None:
-    """Without dates to show a gap, a row of empty cells may be a missing observation."""
-    (first, last), width = cells.index[[0, -1]], cells.shape[1]
-    for line, row in rows.items():
-        if not any(row) and first < line < last and max(len(row), 1) >= width:
-            raise DataError(f"Line {line} has no values. Fill it in, or delete it.")
-
-
-def _with_decimal_points(cells: pd.DataFrame, separator: str) -> pd.DataFrame:
-    """Spreadsheets that write 1,5 for 1.5 separate columns by semicolons or tabs."""
-    every = pd.Series(cells.to_numpy().ravel(), dtype="str")
-    marked = every[every.str.fullmatch(r"[-+−]?\d+[.,]\d+")]
-    unclear = marked.str.fullmatch(_GROUPED)
-    has_comma = marked.str.contains(",")
-    if set(has_comma[~unclear]) == {True}:
-        if not has_comma.all():
-            raise _unclear_number(marked[has_comma.idxmin()])
-        return cells.replace(r"^([-+−]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
-    if separator == ";" and unclear.any() and unclear.all():
-        raise _unclear_number(marked.iloc[0])
-    return cells
-
-
-def _unclear_number(cell: str) -> DataError:
-    return DataError(
-        f"The mark in {cell!r} may separate thousands or decimals. Save the file with commas "
-        "between columns, decimal points, and no thousands separators."
-    )
-
-
-def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
-    """`frame`, which is indexed by line, under its dates or else numbered from 0."""
-    if frame.columns[0] == "" and _are_row_numbers(frame[""]):
-        frame = frame.drop(columns="")
-    plain = frame.reset_index(drop=True)
-    if (dated := with_date_index(plain)) is not plain:
-        return dated
-    for j, (name, column) in enumerate(frame.items()):
-        if name.lower() in _DATE_HEADERS and frame.shape[1] > 1:
-            labels = _labels(column)
-            if not labels.hasnans and (j == 0 or name.lower() == "date" or is_dated(labels)):
-                return plain.drop(columns=name).set_axis(labels)
-    return plain
-
-
-def _are_row_numbers(column: pd.Series) -> bool:
-    """R and pandas write them in a first column that has no name."""
-    counts = column.dtype.kind == "i" and bool((np.diff(column) == 1).all())
-    return counts and not is_dated(pd.Index(column))
-
-
-def _labels(column: pd.Series) -> pd.Index:
-    """Dates where they can be read one way only. A stray row among dates is refused."""
-    labels = pd.Index(column)
-    if labels.dtype.kind in "if" and not is_dated(labels):
-        return labels
-    has_digits = column.astype("str").str.contains(r"\d")
-    if 0.5 < has_digits.mean() < 1:
-        line = has_digits.idxmin()
-        found = "nothing" if pd.isna(column[line]) else repr(column[line])
-        raise DataError(
-            f"Line {line} has {found} in column {column.name!r}, where other lines have a date or "
-            "a number. Correct the line, or delete it."
-        )
-    return labels if labels.dtype.kind in "if" else _text_dates(labels)
-
-
-def _text_dates(labels: pd.Index) -> pd.Index:
-    if (dates := parse_dates(labels)) is not None:
-        return dates
-    readings = [pd.to_datetime(labels, format=form, errors="coerce") for form in _DATE_FORMATS]
-    whole = [dates for dates in readings if not dates.hasnans]
-    return whole[0] if whole and whole[0].equals(whole[-1]) else labels
+def _as_in_a_text_file(column: pd.Series) -> pd.Series:
+    """Decimals, truth values, categories and nullable types become plain numbers or text."""
+    plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "if"
+    if plain or column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+        return column
+    return as_numbers(column.astype("str").str.strip())
