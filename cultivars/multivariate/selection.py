@@ -84,14 +84,18 @@ def lag_table(
 def _common_sample(data: Table, max_order: int | None) -> tuple[slice, int]:
     """The rows to use, and the longest order."""
     if max_order is None:
-        length = len(data.rows(data.longest_complete()))
-        max_order = max(1, min(13 if _is_monthly(data.index) else 5, length // 5))
+        max_order = longest_order(data.index, len(data.rows(data.longest_complete())))
     if len(data) < 2 * count("max_order", max_order) + 2:
         raise DataError(
             f"Comparing orders up to {max_order} needs {2 * max_order + 2} rows, and y has "
             f"{len(data)}. Use a longer sample."
         )
     return complete_rows(data, max_order), max_order
+
+
+def longest_order(index: pd.Index, n_rows: int) -> int:
+    """The most lags worth trying: 13 for monthly data, else 5, and at most a fifth of the rows."""
+    return max(1, min(13 if _is_monthly(index) else 5, n_rows // 5))
 
 
 def _is_monthly(index: pd.Index) -> bool:

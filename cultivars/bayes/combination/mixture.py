@@ -51,7 +51,7 @@ class Mixture(Forecasts):
         """The default number of draws: as many as the largest member gives."""
         return max(map(n_draws_of, self.results), default=0)
 
-    @property
+    @cached_property
     def history(self) -> Table:
         if (table := next(filter(None, map(history_of, self.results)), None)) is None:
             raise SpecificationError(

@@ -1,5 +1,6 @@
 """Priors, as frozen records. Their numbers are checked when a model is fitted or built."""
 
+from cultivars.bayes.priors.by_series import SeriesMinnesotaPrior
 from cultivars.bayes.priors.composition import ExplicitPrior, Prior, PriorSum
 from cultivars.bayes.priors.drift import DriftPrior
 from cultivars.bayes.priors.dummies import DummyInitialObservationPrior, SumOfCoefficientsPrior
@@ -30,6 +31,7 @@ __all__ = [
     "Prior",
     "PriorSum",
     "RegressionPrior",
+    "SeriesMinnesotaPrior",
     "SpikeAndSlabPrior",
     "SumOfCoefficientsPrior",
 ]
