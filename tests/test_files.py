@@ -124,6 +124,7 @@ def test_forms_of_one_table_read_alike(read, content):
         ("series,1990,1991\ngdp,1,2\ncpi,3,4\n", "transpose"),
         ("a,b\nkg,m\n1,2\n3,4\n", "Lines 1 and 2 could each hold the column names"),
         ("region,b\nNorth,about 1\nEast,2\nSouth,3\n", "Lines 1 and 2 could each"),
+        ("a,b,c\n-,-,\n1,2,x\n3,4,y\n", "Line 2 has text in place of every number"),
         (",a,b\ndate,kg,m\n1990,1,2\n1991,3,4\n", "Lines 1 and 2 could each"),
         (PLAIN.replace(",b", ",a"), "More than one column is named 'a'"),
         (PLAIN.replace(",a", ","), "Column 2 has no name on line 1"),
@@ -222,6 +223,11 @@ def test_first_and_last_rows_are_not_taken_for_notes(read, content):
 
 def test_an_empty_row_is_skipped_where_order_does_not_matter(read):
     assert read("a,b\n1,2\n,\n3,4\n", time_series=False).to_numpy().tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_column_without_values_is_left_out_by_name(read):
+    with pytest.warns(cv.CultivarsWarning, match="no values under 'c'"):
+        assert_plain(read(PLAIN.replace("\n", ",NA\n").replace("b,NA", "b,c")))
 
 
 def test_text_is_kept_as_written(read):

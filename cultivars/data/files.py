@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cultivars.arguments import quoted
 from cultivars.data.dates import is_dated
 from cultivars.data.grids import text_grid, workbook_grid
 from cultivars.data.labels import labelled, oldest_first
 from cultivars.data.layout import refuse_empty_rows, table_in
 from cultivars.data.numerals import as_numbers, with_decimal_points
-from cultivars.exceptions import DataError
+from cultivars.exceptions import DataError, warn
 
-MOST_MEGABYTES = 500
+MOST_MEGABYTES = 200
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 
@@ -32,11 +33,14 @@ def read_table(
     """
     path = Path(path).expanduser()
     try:
-        return oldest_first(_table(path, sheet, time_series))
+        frame = oldest_first(_table(path, sheet, time_series))
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
+    if empty := list(frame.columns[frame.isna().all()]):
+        warn(f"{path} has no values under {quoted(empty)}, so that is left out.")
+    return frame.drop(columns=empty)
 
 
 def _table(path: Path, sheet: str | None, time_series: bool) -> pd.DataFrame:

@@ -99,12 +99,17 @@ class _Ends:
         return int(self.lines[best])
 
     def units(self, top: int) -> list[int]:
-        """Lines of words alone between the names and the first date."""
+        """Lines of words alone above the first date. Without dates, they may be observations."""
         below = self.lines > top
-        if self.first[~below][-1] not in DATE_HEADERS or not self.numeric[0]:
-            return []
-        early = below & ~np.logical_or.accumulate(self.data & below)
-        return self.lines[early & self.words.any(axis=1) & ~self.values.any(axis=1)].tolist()
+        early = below & ~np.logical_or.accumulate(self.data & below) & ~self.values.any(axis=1)
+        if self.first[~below][-1] in DATE_HEADERS:
+            return self.lines[early & self.words.any(axis=1) & self.numeric[0]].tolist()
+        if len(lines := self.lines[early & self.words[:, self.numeric].all(axis=1)]):
+            raise DataError(
+                f"{self.unit} {lines[0]} has text in place of every number. Delete it if it gives "
+                "units, or write NA for values that are missing."
+            )
+        return []
 
     def footnotes(self) -> list[int]:
         """Lines of words after the last number, if they are set apart or have another shape."""

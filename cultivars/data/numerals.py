@@ -25,10 +25,11 @@ def as_numbers(column: pd.Series) -> pd.Series:
     cells = _plain(column)
     with suppress(pa.ArrowInvalid):
         text = pa.array(cells)
-        numbers = text.cast(pa.float64())
-        with suppress(pa.ArrowInvalid):
-            numbers = text.cast(pa.int64()) if not cells.hasnans else numbers
-        return pd.Series(np.array(numbers), column.index, name=column.name)
+        numbers = np.array(text.cast(pa.float64()))
+        if (numbers == np.floor(numbers)).all():
+            with suppress(pa.ArrowInvalid):
+                numbers = np.array(text.cast(pa.int64()))
+        return pd.Series(numbers, column.index, name=column.name)
     if (words := cells.str.lower()).dropna().isin(_TRUTH).all():
         return as_numbers(words.replace(_TRUTH))
     return column if column.str.isascii().all() else column.str.normalize("NFC")
