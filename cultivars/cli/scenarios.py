@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 import cultivars as cv
+from cultivars.cli.source import require_dates
 from cultivars.data.dates import date_labels
 from cultivars.data.files import read_table
 from cultivars.exceptions import CultivarsError, DataError
@@ -25,6 +26,7 @@ def conditional(fit: Any, path: Path, steps: int, seed: int) -> Any:
     soft = [name for name in frame if name.endswith(_SD) and name not in fit.names]
     sd = frame[soft].rename(columns=lambda name: name.removesuffix(_SD))
     try:
+        require_dates(frame.index)
         return cv.conditional_forecast(fit, steps, frame.drop(columns=soft), sd=sd, seed=seed)
     except CultivarsError as error:
         raise type(error)(f"{path}: {error}") from None
