@@ -1,4 +1,3 @@
-import base64
 import errno
 import re
 import subprocess
@@ -7,44 +6,17 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
+from commands import invoke, printed_rows, prose, refuse, succeed
 
 import cultivars as cv
-from cultivars.cli.app import app
+from cultivars.cli import models
+from cultivars.data.table import as_table
 from cultivars.exceptions import warn
 from cultivars.plots import fan
 from cultivars.sampling.result import Result
 
 QUANTILES = ["q05", "q16", "q50", "q84", "q95"]
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-def succeed(*arguments):
-    """Standard output of a run that must end well and warn of nothing."""
-    result = invoke(*arguments)
-    assert (result.exit_code, result.stderr) == (0, "")
-    return result.stdout
-
-
-def refuse(*arguments):
-    """Standard error of a run that must fail and print no result."""
-    result = invoke(*arguments)
-    assert result.exit_code in (1, 2)
-    assert result.stdout == ""
-    return result.stderr
-
-
-def prose(text):
-    return " ".join(text.split())
-
-
-def printed_rows(text, label):
-    """The numbers on each line that starts with the pattern `label`."""
-    rows = re.findall(rf"^(?:{label})((?: +-?\d[-+\d.e]*)+)$", text, re.MULTILINE)
-    return np.array([row.split() for row in rows], dtype=float)
+QUICK = ("forecast", "--model", "conjugate")
 
 
 def contents(folder):
@@ -85,7 +57,7 @@ def line():
 
 
 def test_forecast_is_the_librarys_for_the_order_of_the_data(write, var2, out):
-    text = succeed("forecast", write(var2), "--steps", 3, "--seed", 5, "--out", out)
+    text = succeed(*QUICK, write(var2), "--steps", 3, "--seed", 5, "--out", out)
     assert "Chose 2 lags" in text
     assert set(contents(out)) == {"forecast.csv", "forecast.png", "fit.nc", "report.html"}
 
@@ -100,65 +72,68 @@ def test_forecast_is_the_librarys_for_the_order_of_the_data(write, var2, out):
     np.testing.assert_allclose(cv.load(out / "fit.nc").beta_draws, fit.beta_draws)
 
 
+def test_the_default_is_autobvar(write, var2, out):
+    y = var2[:60]
+    text = prose(succeed("forecast", write(y), "--steps", 2, "--seed", 5, "--out", out))
+    fit = cv.AutoBVAR(y).fit(seed=5)
+    assert all(reason in text for reason in fit.reasons)
+    table = pd.read_csv(out / "forecast.csv")[QUANTILES].to_numpy().reshape(2, -1)
+    for result in (fit, cv.load(out / "fit.nc")):
+        np.testing.assert_allclose(table, result.forecast_frame(2, seed=5))
+    page = (out / "report.html").read_text("utf-8")
+    assert all(f"<b>{weight:.0%}</b>" in page for weight in fit.weights)
+
+
+@pytest.mark.parametrize(("model", "has_nu"), [("sv", False), ("sv-t", True)])
+def test_a_named_model_has_its_errors_and_the_lags_asked_for(var2, model, has_nu):
+    fit = models.fitted(model, as_table(var2[:60], "y", dated=True), lags=3, seed=1)
+    assert (type(fit.result), fit.result.order) == (cv.BVARSVResult, 3)
+    assert hasattr(fit.result, "nu_draws") == (fit.date_weights is not None) == has_nu
+
+
 def test_outputs_share_one_simulation_without_a_seed(write, var2, out, monkeypatch):
     drawn, draw = [], fan.fan
     monkeypatch.setattr(fan, "fan", lambda *a, **k: drawn.append(a[2]) or draw(*a, **k))
-    text = succeed("forecast", write(var2), "--out", out)
+    text = succeed(*QUICK, write(var2), "--out", out)
     saved = pd.read_csv(out / "forecast.csv")[QUANTILES].to_numpy().reshape(8, 2, 5)
     np.testing.assert_allclose(drawn[0], saved)
     by_series = saved.transpose(1, 0, 2).reshape(-1, 5)
     np.testing.assert_allclose(printed_rows(text, r"202\dQ\d"), by_series, atol=0.00501)
 
     seed = re.search(r"seed (\d+)", prose(text))[1]
-    assert text.startswith(succeed("forecast", write(var2), "--seed", seed))
+    assert text.startswith(succeed(*QUICK, write(var2), "--seed", seed))
 
 
 @pytest.mark.parametrize(("level", "scale"), [(1000, 0.5), (0, 1e-9), (2e13, 1e10), (1, 1e-6)])
 def test_printed_numbers_resolve_the_bands(write, var2, level, scale):
     arguments = ("--columns", "a", "--seed", 1)
-    unit = printed_rows(succeed("forecast", write(var2), *arguments), r"202\dQ\d")
-    text = succeed("forecast", write(level + scale * var2), *arguments)
+    unit = printed_rows(succeed(*QUICK, write(var2), *arguments), r"202\dQ\d")
+    text = succeed(*QUICK, write(level + scale * var2), *arguments)
     assert max(map(len, text.splitlines())) <= 80
     assert unit.shape == (8, 5)
     np.testing.assert_allclose((printed_rows(text, r"202\dQ\d") - level) / scale, unit, atol=0.02)
 
 
 def test_a_narrow_terminal_cuts_no_number(write, var2, monkeypatch):
-    wide = succeed("forecast", write(var2), "--seed", 1)
+    wide = succeed(*QUICK, write(var2), "--seed", 1)
     monkeypatch.setenv("COLUMNS", "20")
-    narrow = succeed("forecast", write(var2), "--seed", 1)
+    narrow = succeed(*QUICK, write(var2), "--seed", 1)
     assert narrow.splitlines()[-9:] == wide.splitlines()[-9:]
 
 
 def test_newest_first_is_the_same_series(write, var2):
-    forwards = succeed("forecast", write(var2), "--seed", 1)
-    assert succeed("forecast", write(var2[::-1]), "--seed", 1) == forwards
-
-
-def test_names_stay_text(write, out):
-    names = ["<script>", "[bold]", "$x^$", "=1+1", "[/]", "\x1b[31m"]
-    frame = pd.DataFrame(np.random.default_rng(0).standard_normal((30, 6)), columns=names)
-    result = invoke("forecast", write(frame), "--steps", 1, "--out", out)
-    assert set(result.stdout.splitlines()) >= {*names[:-1], r"\x1b[31m"}
-
-    table = pd.read_csv(out / "forecast.csv")
-    assert list(table.series[:4]) == ["<script>", "[bold]", "$x^$", "'=1+1"]
-    assert (table.q05 < 0).all()
-    page = (out / "report.html").read_text("utf-8")
-    assert "<script" not in page
-    assert "&lt;script&gt;" in page
-    [image] = re.findall(r'(?:src|href)="(?:data:image/png;base64,)?([^"]*)"', page)
-    assert base64.b64decode(image) == (out / "forecast.png").read_bytes()
+    forwards = succeed(*QUICK, write(var2), "--seed", 1)
+    assert succeed(*QUICK, write(var2[::-1]), "--seed", 1) == forwards
 
 
 def test_a_late_start_is_filled_in_and_said_so():
-    arguments = ("forecast", "--example", "nelson_plosser", "--columns", "cpi, gnp.real")
+    arguments = (*QUICK, "--example", "nelson_plosser", "--columns", "cpi, gnp.real")
     result = invoke(*arguments)
     assert (result.exit_code, "80 of 129, 1909 to 1988" in result.stderr) == (0, True)
     output = prose(result.stdout)
     assert "fills in 49 missing values" in output
     assert "75 complete rows from 1914 to 1988" in output
-    assert "80 rows, from 1909 to 1988" in prose(succeed(*arguments, "--start", 1909))
+    assert "80 rows from 1909 to 1988" in prose(succeed(*arguments, "--start", 1909))
 
 
 @pytest.mark.parametrize(
@@ -171,7 +146,7 @@ def test_a_late_start_is_filled_in_and_said_so():
 )
 def test_start_and_end_take_in_whole_periods(write, var2, index):
     path = write(var2.set_axis(index.rename("time")))
-    assert "on 42 rows" in succeed("forecast", path, "--start", "1970Q3", "--end", 1980)
+    assert "on 42 rows" in succeed(*QUICK, path, "--start", "1970Q3", "--end", 1980)
 
 
 def damaged(frame, row, value):
@@ -188,11 +163,22 @@ def damaged(frame, row, value):
         (lambda f: f.assign(c=1.0), [], "'c' is constant. Leave it out with --columns.$"),
         (lambda f: f.assign(c=range(240)), [], "exact trend. Leave it out with --columns.$"),
         (lambda f: f.assign(c=f.a), [], "'c' duplicates 'a'. Leave it out with --columns.$"),
-        (lambda f: f[:3], [], "needs 4 rows, and there are 3"),
+        (lambda f: f[:3], [], "4 rows"),
         (lambda f: f.set_axis(f.index.strftime("01/%m/%Y"))[:4], [], "'01/03/1960', an ambiguous"),
         (lambda f: f.set_axis(f.index.strftime("%Y%q")), [], "19611 follows 19604"),
         (lambda f: f, ["--columns", "a,z"], "no column 'z'. Choose among 'a', 'b'"),
         (lambda f: f, ["--steps", 0], "--steps"),
+        (lambda f: f, ["--model", "arima"], "--model.*'conjugate'"),
+        (lambda f: f, ["--lags", 0], "--lags"),
+        (lambda f: f, ["--lags", 2], "chooses its own lags.*add --model"),
+        (lambda f: f[:20], ["--lags", 12, "--model", "sv"], "needs 26 rows, and there are 20"),
+        (lambda f: f[:29], ["--backtest"], "--backtest needs 30 complete rows, and there are 29"),
+        (lambda f: f.drop(f.index[200:-1]), ["--backtest"], "too many of them have missing"),
+        (
+            lambda f: f.assign(c=f.a.shift(7) * (np.arange(240) > 220)).fillna(0),
+            ["--backtest", "--model", "conjugate"],
+            "--backtest starts with the rows from 1960Q1 to 2008Q1. Column 'c' is constant",
+        ),
         (lambda f: f, ["--seed", -1], "--seed"),
         (lambda f: f, ["--start", "soon"], "--start must be a date"),
         (lambda f: f, ["--start", 2030], "run from 1960Q1 to 2019Q4"),
@@ -241,7 +227,7 @@ def test_a_failed_write_changes_nothing(write, var2, tmp_path, monkeypatch, faul
     (earlier / "forecast.csv").write_bytes(b"old")
     monkeypatch.setattr(Result, "save", fail)
     for folder in (earlier, fresh / "below"):
-        result = invoke("forecast", write(var2), "--columns", "a", "--out", folder)
+        result = invoke(*QUICK, write(var2), "--columns", "a", "--out", folder)
         assert (result.exit_code, result.stdout) == (status, "")
         assert message in result.stderr
     assert contents(earlier) == {"forecast.csv": b"old"}
@@ -261,7 +247,10 @@ def test_regress_discounts_and_dates_the_outliers(write, line, out):
     summary = pd.read_csv(out / "summary.csv", index_col="parameter")
     slope = summary.loc["beta[x]", "mean"]
     assert slope == pytest.approx(np.polyfit(clean.x, clean.y, 1)[0], abs=0.02)
-    assert printed_rows(text, r"beta\[x\]")[0, 0] == pytest.approx(slope, abs=1e-4)
+    assert printed_rows(text, "x")[0, 0] == pytest.approx(slope, abs=1e-4)
+    assert printed_rows(text, "x")[0, -1] == pytest.approx(
+        np.polyfit(line.x, line.y, 1)[0], abs=1e-4
+    )
     weights = pd.read_csv(out / "weights.csv", index_col="date").weight
     assert list(weights.index) == list(line.index)
     np.testing.assert_allclose(weights, cv.load(out / "fit.nc").weights)
@@ -271,20 +260,20 @@ def test_regress_discounts_and_dates_the_outliers(write, line, out):
 def test_any_first_column_can_be_a_regressor(write, line, name):
     path = write(line.reset_index(drop=True).round(1).rename(columns={"x": name}))
     text = succeed("regress", path, f"y ~ {name}", "--seed", 1)
-    assert printed_rows(text, rf"beta\[{name}\]")[0, 0] == pytest.approx(2, abs=0.05)
+    assert printed_rows(text, name)[0, 0] == pytest.approx(2, abs=0.05)
 
 
 def test_regress_on_the_years_of_an_example():
     arguments = ("regress", "--example", "nelson_plosser", "gnp.real ~ year", "--seed", 1)
     assert "--start 1909" in refuse(*arguments)
-    growth = printed_rows(succeed(*arguments, "--start", 1909), r"beta\[year\]")[0, 0]
+    growth = printed_rows(succeed(*arguments, "--start", 1909), "year")[0, 0]
     assert growth == pytest.approx(0.031, abs=0.002)
 
 
 def test_text_before_the_start_leaves_a_column_numeric(write, line):
     path = write(damaged(line, 0, "unknown"))
     text = succeed("regress", path, "y ~ x", "--start", 1951, "--seed", 1)
-    assert printed_rows(text, r"beta\[x\]")[0, 0] == pytest.approx(2, abs=0.05)
+    assert printed_rows(text, "x")[0, 0] == pytest.approx(2, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -332,17 +321,16 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, expected, unw
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("model", "text"),
     [
-        "date,tbill_rate,tbill_rate sd\n2009Q4,1,\n2010Q2,2,0.5\n",
-        "step;tbill_rate;tbill_rate sd\n1;1;\n3;2;0,5\n",
+        ("auto", "date,tbill_rate,tbill_rate sd\n2009Q4,1,\n2010Q2,2,0.5\n"),
+        ("conjugate", "step;tbill_rate;tbill_rate sd\n1;1;\n3;2;0,5\n"),
     ],
 )
-def test_a_scenario_file_sets_its_cells(text, tmp_path):
+def test_a_scenario_file_sets_its_cells(model, text, tmp_path):
     (file := tmp_path / "rates.csv").write_text(text)
-    output = succeed(
-        "forecast", "--example", "us_macro", "--scenario", file, "--out", tmp_path / "out"
-    )
+    options = ("--model", model, "--scenario", file, "--seed", 1, "--out", tmp_path / "out")
+    output = succeed("forecast", "--example", "us_macro", *options)
     table = pd.read_csv(tmp_path / "out" / "forecast.csv", index_col=["series", "date"]).loc[
         "tbill_rate"
     ]

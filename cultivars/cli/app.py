@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,7 +10,7 @@ from cultivars import __version__
 from cultivars.cli.messages import reporting
 from cultivars.exceptions import SpecificationError
 
-MOST_STEPS = 1000
+MOST_STEPS, MOST_LAGS = 1000, 24
 
 app = typer.Typer(
     help="Bayesian forecasts and robust regressions from a CSV file.",
@@ -22,6 +22,11 @@ app = typer.Typer(
 )
 
 FILE_HELP = "A CSV, TSV, Excel or Parquet file with a row of column names."
+MODEL_HELP = (
+    "auto lets the data choose. Or fix the errors: conjugate (normal, and fastest), student (heavy "
+    "tails), sv (stochastic volatility) or sv-t (both)."
+)
+Model = Literal["auto", "conjugate", "student", "sv", "sv-t"]
 Example = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Bundled data in place of FILE: us_macro or nelson_plosser."),
@@ -69,6 +74,14 @@ def forecast(
     steps: Annotated[
         int, typer.Option(metavar="N", min=1, max=MOST_STEPS, help="Periods to forecast.")
     ] = 8,
+    model: Annotated[Model, typer.Option(metavar="NAME", help=MODEL_HELP)] = "auto",
+    lags: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=MOST_LAGS, help="By default, the data choose."),
+    ] = None,
+    backtest: Annotated[
+        bool, typer.Option("--backtest", help="Score past forecasts against simple benchmarks.")
+    ] = False,
     scenario: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A CSV file of future values to take as given."),
@@ -80,7 +93,7 @@ def forecast(
 ) -> None:
     """Forecast time series with a Bayesian VAR.
 
-    The lags and the prior are chosen by their evidence. Try:
+    The data choose the lags, the prior and the kind of errors. Try:
 
     \b
         cultivars forecast --example us_macro --out results
@@ -91,10 +104,12 @@ def forecast(
         from cultivars.cli.source import Source
 
         source = Source(file, example, start, end, sheet)
-        destination = Destination.checked(out, forecasting.FILES, file)
-        Destination.checked(out, forecasting.FILES, scenario)
-        findings = forecasting.run(source, columns, steps, scenario, _or_random(seed))
-        publish(findings, destination, warnings)
+        request = forecasting.Request(
+            columns, steps, model, lags, scenario, backtest, _or_random(seed)
+        )
+        destination = Destination.checked(out, request.files, file)
+        Destination.checked(out, request.files, scenario)
+        publish(forecasting.run(source, request), destination, warnings)
 
 
 @app.command()

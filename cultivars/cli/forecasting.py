@@ -1,16 +1,18 @@
-"""`cultivars forecast`: choose a VAR by evidence, fit it and describe its forecast."""
+"""`cultivars forecast`: read the series, fit a model and describe its forecast."""
 
 import csv
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import cultivars as cv
 from cultivars.arguments import quoted
-from cultivars.cli import scenarios
-from cultivars.cli.outputs import FIT, REPORT, Chart, Findings
+from cultivars.cli import diagnosing, models, scenarios
+from cultivars.cli.backtesting import Plan
+from cultivars.cli.outlook import Outlook
+from cultivars.cli.outputs import FIT, REPORT, Findings
 from cultivars.cli.source import (
     DATE_FORMS,
     Source,
@@ -19,50 +21,83 @@ from cultivars.cli.source import (
     require_dates,
     span,
 )
-from cultivars.data.dates import date_labels, in_time_order, is_dated
+from cultivars.data.dates import in_time_order, is_dated
 from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
-from cultivars.report.document import Document, Grid, Section, counted
-from cultivars.report.numbers import formatted
+from cultivars.report.document import Chart, Document, Section, counted
+from cultivars.structural import ConditionalForecastResult
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-TABLE, CHART = "forecast.csv", "forecast.png"
-FILES = (TABLE, CHART, FIT, REPORT)
-
-_MOST_NOWCASTS = 24
-_CAPTION = "The latest observations, then the median forecast with its 68% and 90% bands."
-_PERSISTENCE = {
-    1.0: "a random walk",
-    0.0: "its mean",
-    "auto": "a random walk if it is persistent, and otherwise its mean",
-}
+TABLE, CHART, BACKTEST = "forecast.csv", "forecast.png", "backtest.csv"
 
 
-def run(
-    source: Source, columns: str | None, steps: int, scenario: Path | None, seed: int
-) -> Findings:
-    data = _series(source.read(), columns)
-    evidence = cv.evidence_table(data)
-    best = evidence.iloc[0]
-    prior = cv.NormalInverseWishartPrior(float(best["tightness"]), persistence=best["persistence"])
-    fit = cv.BVAR(data, order=int(best["order"]), prior=prior).fit(seed=seed)
-    paths = fit if scenario is None else scenarios.conditional(fit, scenario, steps, seed)
-    forecast = paths.forecast_frame(steps, seed=seed)  # the one simulation behind every output
-    if forecast.index.dtype.kind == "f":  # 2.7, not 2.6999999999999975
-        forecast = forecast.rename(index=lambda time: float(f"{time:.12g}"))
-    sections = [_model_section(data, evidence), _forecast_section(forecast, fit.n_kept, seed)]
-    if scenario is not None:
-        sections.insert(1, scenarios.section(paths, scenario))
-    if len(nowcasts := fit.nowcasts()):
-        sections.insert(1, _nowcast_section(nowcasts))
-    return Findings(
-        Document(f"Forecast from {source.name}", sections),
-        {TABLE: _long_form(forecast)},
-        Chart(CHART, _CAPTION, lambda: _fan_chart(data, forecast)),
-        fit,
+@dataclass(frozen=True)
+class Request:
+    """The command's options."""
+
+    columns: str | None
+    steps: int
+    model: str
+    lags: int | None
+    scenario: Path | None
+    backtest: bool
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.lags and self.model == "auto":
+            raise SpecificationError(
+                "The default model chooses its own lags. Leave out --lags, or add --model with one "
+                "of conjugate, student, sv and sv-t."
+            )
+
+    @property
+    def files(self) -> list[str]:
+        return [TABLE, CHART, FIT, REPORT, *[BACKTEST] * self.backtest]
+
+
+def run(source: Source, request: Request) -> Findings:
+    data, seed = _series(source.read(), request.columns), request.seed
+    plan = Plan.checked(data, request.steps) if request.backtest else None
+    if request.scenario:  # so that a fault in the file is found before the long fit
+        _conditional(models.trial(data), request.scenario, request)
+    fit = models.fitted(request.model, data, request.lags, seed)
+    paths, results = fit.result, []
+    if request.scenario:
+        paths = _conditional(fit.result, request.scenario, request)
+        results.append(scenarios.section(paths, request.scenario))
+    outlook = Outlook(data, _quantiles(paths, request), fit.single.nowcasts())
+    results += [outlook.summary_section(), outlook.forecast_section(paths.n_kept)]
+    background, tables = _background(fit, seed), {TABLE: outlook.long_form()}
+    if np.isnan(data.values).any():
+        results.append(outlook.nowcast_section(mixed=fit.single is not fit.result))
+    if plan:
+        record = plan.run(request.model, request.lags, seed)
+        results.append(record.section())
+        tables[BACKTEST] = record.table
+    subtitle = (
+        f"{counted(request.steps, 'period')} ahead for {len(data.names)} series, based on "
+        f"{len(data):,} rows {span(data.index)} (seed {seed})."
     )
+    document = Document(f"Forecast from {source.name}", subtitle, results, background)
+    return Findings(document, tables, {CHART: Chart("Fan charts.", outlook.fan_chart)}, fit.result)
+
+
+def _conditional(fit: Any, file: Path, request: Request) -> ConditionalForecastResult:
+    """The forecast under the scenario; of a combination, with its members' paths pooled."""
+    found = scenarios.conditional(fit, file, request.steps, request.seed)
+    if isinstance(found, ConditionalForecastResult):
+        return found
+    means = found.results[0].conditions.reindex(columns=fit.history.names).to_numpy()
+    plausibility = float(found.weights @ [member.plausibility for member in found.results])
+    paths = found.forecast_paths(request.steps, seed=request.seed)
+    return ConditionalForecastResult(fit.history, means, paths, plausibility)
+
+
+def _quantiles(paths: Any, request: Request) -> pd.DataFrame:
+    """The one simulation behind every output."""
+    forecast = paths.forecast_frame(request.steps, seed=request.seed)
+    if forecast.index.dtype.kind == "f":  # 2.7, not 2.6999999999999975
+        return forecast.rename(index=lambda time: float(f"{time:.12g}"))
+    return forecast
 
 
 def _series(frame: pd.DataFrame, columns: str | None) -> Table:
@@ -111,63 +146,13 @@ def _require_numbers(frame: pd.DataFrame) -> None:
             )
 
 
-def _model_section(data: Table, evidence: pd.DataFrame) -> Section:
-    order, tightness, persistence, _ = evidence.iloc[0]
-    most = evidence["order"].max()
-    centre = _PERSISTENCE.get(persistence, f"an AR(1) with coefficient {persistence}")
-    shown = persistence if isinstance(persistence, str) else f"{persistence:g}"
-    complete = data.rows(data.longest_complete()).index
-    scored = f"the last {len(data) - most:,} rows"
-    if len(complete) < len(data):
-        scored = f"the {len(complete) - most:,} complete rows {span(complete[most:])}"
-    return Section(
-        "Model",
-        [
-            f"A Bayesian VAR of {len(data.names)} series on {len(data):,} rows, "
-            f"{span(data.index)}.",
-            f"Chose {counted(order, 'lag')}, tightness {tightness:g} and persistence {shown}: the "
-            f"prior pulls each series towards {centre}.",
-            f"This had the highest evidence of {len(evidence)} models with up to "
-            f"{counted(most, 'lag')}, all scored on {scored}.",
-        ],
-    )
-
-
-def _forecast_section(forecast: pd.DataFrame, n_paths: int, seed: int) -> Section:
-    note = (
-        f"Quantiles of {n_paths:,} simulated paths (seed {seed}). The outcome lies between 16% and "
-        "84% with probability 0.68, and between 5% and 95% with probability 0.9."
-    )
-    names = forecast.columns.unique("series")
-    return Section("Forecast", [note], [_series_grid(name, forecast[name]) for name in names])
-
-
-def _nowcast_section(nowcasts: pd.DataFrame) -> Section:
-    latest = nowcasts.tail(_MOST_NOWCASTS).drop(columns=["mean", "sd"])
-    note = (
-        f"The model fills in {counted(len(nowcasts), 'missing value')}, and allows for the error."
-    )
-    note += f" These are the last {len(latest)}." * (len(latest) < len(nowcasts))
-    grids = [_series_grid(str(n), part.droplevel("series")) for n, part in latest.groupby("series")]
-    return Section("Missing values", [note], grids)
-
-
-def _series_grid(name: str, quantiles: pd.DataFrame) -> Grid:
-    cells = formatted(quantiles.to_numpy(), (quantiles["q84"] - quantiles["q16"]).min())
-    rows = [[date, *row] for date, row in zip(date_labels(quantiles.index), cells, strict=True)]
-    label = "date" if is_dated(quantiles.index) else "period"
-    return Grid([label, "5%", "16%", "median", "84%", "95%"], rows, name)
-
-
-def _long_form(forecast: pd.DataFrame) -> pd.DataFrame:
-    dates = pd.Index(date_labels(forecast.index), name="date")
-    return forecast.set_axis(dates).stack("series").reset_index()
-
-
-def _fan_chart(data: Table, forecast: pd.DataFrame) -> "Figure":
-    from cultivars.plots.fan import fan
-
-    steps = len(forecast)
-    recent = data.rows(slice(-max(40, 2 * steps), None))
-    quantiles = forecast.to_numpy().reshape(steps, len(data.names), -1)
-    return fan(recent, forecast.index, quantiles, bands=(0.9, 0.68))
+def _background(fit: models.Fitted, seed: int) -> list[Section]:
+    grids = [fit.candidates] if fit.candidates else []
+    sections = [
+        Section("Model", grids=grids, points=fit.reasons),
+        Section("Convergence", [diagnosing.convergence_sentence(fit.result)]),
+        diagnosing.predictive_section(fit.single, fit.result, seed),
+    ]
+    if fit.date_weights is not None:
+        sections.append(diagnosing.weights_section(fit.date_weights, "date"))
+    return sections

@@ -1,30 +1,33 @@
 """Errors and warnings as plain lines on standard error."""
 
 import re
+import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import typer
 
 from cultivars.exceptions import CultivarsError, CultivarsWarning
 
+_COMPILING = "Compiling the samplers. That can take a few minutes, and later runs reuse them."
+
 # The library words its remedies for Python. These say the same to someone who has only a file.
 _REWORDINGS = {
-    r" of (y|data)(?= (is|are|holds|follows) )": "",
+    r" of (y|data)(?= (is|are|has|holds|follows) )": "",
     r"^y (?=has|skips|needs)": "The file ",
     r"and y has (\d+)\..*": r"and there are \1. Supply more rows.",
     r"pass only the rows on one side": "keep the rows on one side with --start or --end",
     r"pass them without their dates": "delete the date column",
     r"pass only a stretch of complete rows": "leave the row out with --start or --end",
     r"(?<=[Ll]eave it out)(, or pass it as exog|; trend=.*the index)?\.": " with --columns.",
-    r", or use a proper prior, .*": ".",
+    r", or (use a proper prior, |use a tighter prior|give the prior scales=).*": ".",
     r"Use a proper prior, .*": "Use more rows that vary, or fewer regressors.",
     r", or say which line you mean .*": ".",
-    r"Run longer, as in .*": "Treat the estimates as rough, and try a simpler formula.",
+    r"Run longer, as in .*": "Treat the results as rough, and try a simpler model.",
     r"Look at the chains one by one.*": "The data may hold two groups: model them.",
     r"symbols in backticks\.": "symbols in backticks, and the formula in single quotes.",
-    r"Use StudentBVAR, which .*": "Stop before them with --end, or fit StudentBVAR in Python.",
+    r"Use StudentBVAR, which .*": "Use --model auto or student, which discount such dates.",
     r"(?:Column \")?conditions\[('.*?')\](?:\" of the scenario)?": r"column \1",
     r": conditions names": ": The file names",
     r"ask for more steps|Give one for each, with NaN .*free": "raise --steps",
@@ -44,7 +47,7 @@ def reporting() -> Iterator[list[str]]:
             typer.echo(f"Warning: {line}", err=True)
 
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _announcing_compilation():
             warnings.simplefilter("always", CultivarsWarning)
             warnings.showwarning = show
             yield shown
@@ -56,13 +59,32 @@ def reporting() -> Iterator[list[str]]:
         raise _stop("Interrupted.", 130) from None
 
 
+def _announcing_compilation() -> AbstractContextManager[None]:
+    """Tell the user once if numba has to compile, which it does only when its cache misses."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        told = False
+
+        def on_start(self, _: object) -> None:
+            if not self.told:
+                self.told = True
+                # It concerns the process and not the run, so a caller's redirection leaves it be.
+                print(_COMPILING, file=sys.__stderr__, flush=True)
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Announcer())
+
+
 def _stop(line: str, status: int) -> typer.Exit:
     typer.echo(line, err=True)
     return typer.Exit(status)
 
 
 def _reworded(message: object) -> str:
-    from cultivars.report.terminal import printable
+    from cultivars.plots.labels import printable
 
     line = str(message).strip().replace("\n", " ")
     for pattern, replacement in _REWORDINGS.items():

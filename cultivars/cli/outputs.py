@@ -1,42 +1,32 @@
 """Printing what a command found, and writing its files: all of them, or none."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import pandas as pd
 import typer
 
 from cultivars.exceptions import SpecificationError
-from cultivars.report.document import Document
+from cultivars.plots.labels import printable
+from cultivars.report.document import Chart, Document
 from cultivars.report.spreadsheet import csv_bytes
-from cultivars.report.terminal import printable, show
-from cultivars.sampling.result import Result
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from cultivars.report.terminal import show
 
 FIT, REPORT = "fit.nc", "report.html"
 
 
 @dataclass(frozen=True)
-class Chart:
-    """A figure that is drawn only if it is to be saved."""
-
-    file: str
-    caption: str
-    draw: Callable[[], "Figure"]
-
-
-@dataclass(frozen=True)
 class Findings:
+    """What is shown, and what is saved beside it, by file name."""
+
     document: Document
     tables: dict[str, pd.DataFrame]
-    chart: Chart
-    fit: Result
+    charts: dict[str, Chart]
+    fit: Any
 
 
 @dataclass(frozen=True)
@@ -57,7 +47,7 @@ class Destination:
             raise destination._refusal(fault)
         return destination
 
-    def write(self, contents: dict[str, bytes], fit: Result) -> None:
+    def write(self, contents: dict[str, bytes], fit: Any) -> None:
         """Earlier files are replaced only once every new one is written."""
         from cultivars.sampling.storage import replacing
 
@@ -112,10 +102,10 @@ def _rendered(findings: Findings, warnings: Sequence[str]) -> dict[str, bytes]:
     import matplotlib
 
     matplotlib.use("agg")  # needs no display
-    from cultivars.report.page import page_bytes, png_bytes
+    from cultivars.report.images import png_bytes
+    from cultivars.report.page import page_bytes
 
-    chart = findings.chart
-    png = png_bytes(chart.draw())
+    page = page_bytes(findings.document, warnings)  # before any warning about the PNG's fonts
     tables = {name: csv_bytes(table) for name, table in findings.tables.items()}
-    page = page_bytes(findings.document, png, chart.caption, warnings)
-    return tables | {chart.file: png, REPORT: page}
+    charts = {name: png_bytes(chart) for name, chart in findings.charts.items()}
+    return tables | charts | {REPORT: page}

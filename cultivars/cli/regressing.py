@@ -1,11 +1,13 @@
 """`cultivars regress`: fit a Student-t regression and set it against the normal one."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from cultivars.bayes.tails import OUTLIER_WEIGHT
-from cultivars.cli.outputs import FIT, REPORT, Chart, Findings
+from cultivars.cli import diagnosing
+from cultivars.cli.outputs import FIT, REPORT, Findings
 from cultivars.cli.source import Source, require_complete, span
 from cultivars.data.dates import date_labels, is_dated
 from cultivars.regression import (
@@ -16,7 +18,7 @@ from cultivars.regression import (
 )
 from cultivars.regression.formula import formula_frame
 from cultivars.regression.formula_checks import columns_used
-from cultivars.report.document import Document, Grid, Section, counted
+from cultivars.report.document import Cell, Chart, Document, Grid, Section, Strong
 from cultivars.report.numbers import formatted
 
 if TYPE_CHECKING:
@@ -25,55 +27,56 @@ if TYPE_CHECKING:
 SUMMARY, WEIGHTS, CHART = "summary.csv", "weights.csv", "regression.png"
 FILES = (SUMMARY, WEIGHTS, CHART, FIT, REPORT)
 
-_MOST_LISTED = 20
-_CAPTION = (
-    "Above, the fit under each kind of error, with any other regressors at their means. Below, "
-    "each row's weight."
-)
-
 
 def run(source: Source, formula: str, seed: int) -> Findings:
-    data = formula_frame(source.read(), formula)
+    data = formula_frame(source.read(time_series=False), formula)
     require_complete(
         data[columns_used(formula, data.columns)], "leave the column out of the formula"
     )
     robust = StudentTRegression.from_formula(formula, data).fit(sampler="gibbs", seed=seed)
     normal = NormalRegression.from_formula(formula, data).fit(seed=seed)
-    summary, weights = robust.summary(), robust.weights
-    sections = [
-        _estimates_section(robust, summary, seed),
-        _comparison_section(robust, normal, seed),
-        _outliers_section(robust.outliers(), _label_name(weights.index)),
-    ]
-    labelled = {_label_name(weights.index): date_labels(weights.index), "weight": weights.array}
-    return Findings(
-        Document(f"Robust regression from {source.name}: {formula}", sections),
-        {SUMMARY: summary.reset_index(names="parameter"), WEIGHTS: pd.DataFrame(labelled)},
-        Chart(CHART, _CAPTION, lambda: _chart(robust, normal)),
-        robust,
-    )
-
-
-def _label_name(index: pd.Index) -> str:
-    return "date" if is_dated(index) else str(index.name or "row")
-
-
-def _estimates_section(fit: StudentTRegressionResult, summary: pd.DataFrame, seed: int) -> Section:
-    index, shown = fit.model.index, summary[["mean", "sd", "q05", "q50", "q95"]]
-    rows = [
-        [str(name), *formatted(row.to_numpy()[None], row["sd"])[0]]
-        for name, row in shown.iterrows()
-    ]
-    return Section(
-        "Estimates",
+    summary, weights, index = robust.summary(), robust.weights, robust.model.index
+    document = Document(
+        f"Robust regression from {source.name}",
+        f"{formula}, with Student-t errors, on {robust.nobs:,} rows"
+        f"{f' {span(index)}' * is_dated(index)} (seed {seed}).",
+        [_estimates_section(robust, summary)],
         [
-            f"Student-t errors on {fit.nobs:,} rows{f', {span(index)}' * is_dated(index)} (seed "
-            f"{seed}). sigma2 is their squared scale, and nu their degrees of freedom: the "
-            "smaller, the heavier the tails.",
-            repr(fit.convergence()),
+            _comparison_section(robust, normal, seed),
+            diagnosing.weights_section(weights, "date" if is_dated(index) else "row"),
+            Section("Convergence", [diagnosing.convergence_sentence(robust)]),
         ],
-        [Grid(["parameter", "mean", "sd", "5%", "median", "95%"], rows)],
     )
+    labelled = pd.DataFrame({"label": date_labels(index), "weight": weights.array})
+    tables = {
+        SUMMARY: summary.reset_index(names="parameter"),
+        WEIGHTS: labelled.rename(columns={"label": diagnosing.label_name(index)}),
+    }
+    chart = Chart("The fits and the weights.", lambda: _fits_and_weights(robust, normal))
+    return Findings(document, tables, {CHART: chart}, robust)
+
+
+def _estimates_section(robust: StudentTRegressionResult, summary: pd.DataFrame) -> Section:
+    def row(name: str, label: str, *others: float) -> list[Cell]:
+        own = summary.loc[label, ["mean", "sd", "q05", "q50", "q95"]].to_numpy()
+        mean, *rest = formatted(np.r_[own, others][None], own[1])[0]
+        return [name, Strong(mean), *rest]
+
+    header = ["mean", "sd", "5%", "median", "95%"]
+    q, r = np.linalg.qr(robust.model.X)
+    ols = np.linalg.solve(r, q.T @ robust.model.y)
+    slopes = [row(x, f"beta[{x}]", b) for x, b in zip(robust.names, ols, strict=True)]
+    errors = [row(name, name) for name in ("sigma2", "nu")]
+    grids = [
+        Grid(["regressor", *header, "OLS"], slopes, "Coefficients"),
+        Grid(["parameter", *header], errors, "Errors"),
+    ]
+    note = (
+        "Each lies between 5% and 95% with probability 0.9. OLS is the least-squares estimate, "
+        "which discounts nothing. sigma2 is the errors' squared scale, and nu their "
+        "degrees of freedom: the smaller, the heavier the tails."
+    )
+    return Section("Estimates", grids=grids, notes=[note])
 
 
 def _comparison_section(
@@ -85,34 +88,29 @@ def _comparison_section(
     else:
         verdict = f"{'Student-t' if gain.elpd > 0 else 'Normal'} errors predict better."
     robust_p, normal_p = (fit.tail_check(seed=seed).pvalue for fit in (robust, normal))
-    return Section(
-        "Against normal errors",
-        [
-            f"WAIC difference (elpd, Student-t minus normal): {gain.elpd:+.1f}, standard error "
-            f"{gain.se:.1f}. {verdict}",
-            f"Tail check: a residual as large as the largest seen has probability {robust_p:.3f} "
-            f"under Student-t errors and {normal_p:.3f} under normal errors.",
-        ],
-    )
+    points = [
+        f"WAIC difference (elpd, Student-t minus normal): {gain.elpd:+.1f}, standard error "
+        f"{gain.se:.1f}. {verdict}",
+        f"Tail check: a residual as large as the largest seen has probability {robust_p:.3f} "
+        f"under Student-t errors and {normal_p:.3f} under normal errors.",
+    ]
+    charts = [
+        Chart.on_panel(
+            "The fit under each kind of error, with any other regressors at their means.",
+            partial(robust.plot_fit, normal),
+        ),
+        Chart.on_panel(
+            "The largest residual in data simulated from each model, against the one observed.",
+            partial(robust.plot_tail_check, normal, seed=seed),
+        ),
+    ]
+    return Section("Against normal errors", points=points, charts=charts)
 
 
-def _outliers_section(outliers: pd.Series, label: str) -> Section:
-    heading, listed = "Down-weighted rows", outliers.iloc[:_MOST_LISTED]
-    if outliers.empty:
-        return Section(heading, [f"No row has a weight below {OUTLIER_WEIGHT}."])
-    note = f"{counted(len(outliers), 'row')} with a weight below {OUTLIER_WEIGHT}; 1 is ordinary."
-    if len(listed) < len(outliers):
-        note += f" These are the lowest {len(listed)}; --out writes every weight to {WEIGHTS}."
-    rows = [[at, f"{w:.3f}"] for at, w in zip(date_labels(listed.index), listed, strict=True)]
-    return Section(heading, [note], [Grid([label, "weight"], rows)])
+def _fits_and_weights(robust: StudentTRegressionResult, normal: NormalRegressionResult) -> "Figure":
+    from cultivars.plots.style import panels
 
-
-def _chart(robust: StudentTRegressionResult, normal: NormalRegressionResult) -> "Figure":
-    import matplotlib.pyplot as plt
-
-    figure, (above, below) = plt.subplots(2, figsize=(9, 7.5), layout="constrained")
+    figure, (above, below) = panels(2, 9.0, 3.75, columns=1)
     robust.plot_fit(normal, ax=above)
     robust.plot_weights(ax=below)
-    for ax in (above, below):
-        ax.spines[["top", "right"]].set_visible(False)
     return figure

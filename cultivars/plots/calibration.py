@@ -27,5 +27,5 @@ def pit_histograms(pit: Array, names: Sequence[str], bins: int, horizon: int) ->
         ax.set(xlim=(0, 1), xticks=[0, 0.5, 1])
         set_title(ax, name)
     figure.suptitle(f"PIT of {n} forecasts, {horizon} step{'s' * (horizon > 1)} ahead")
-    legend_below(figure, axes[0])
+    legend_below(axes[0])
     return figure

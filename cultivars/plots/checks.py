@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from cultivars.plots.style import BLUE, RED, legend_below, panels, set_title, text
+from cultivars.plots.labels import text
+from cultivars.plots.style import BLUE, RED, legend_below, panels, set_title
 from cultivars.protocols import Array
 
 _WIDE = 1e3
@@ -39,5 +40,5 @@ def replications(
         ax.text(1, 0.98, f"p = {pvalues[i, j]:.2f}", transform=ax.transAxes, **_CORNER)
         ax.set(xlabel=label, yticks=[], ylim=(0, 1.2 * counts.max(initial=1)))
         ax.locator_params(axis="x", nbins=4)
-    legend_below(figure, axes[0])
+    legend_below(axes[0])
     return figure

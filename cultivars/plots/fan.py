@@ -38,7 +38,7 @@ def fan(
         past = pd.Series(history.values[:, j], history.index)
         draw_fan(ax, past, dates, np.concatenate([smoothed[:, j], quantiles[:, j]]), bands)
         finish_panel(ax, history.names[j], as_coordinate(history.index), len(axes))
-    legend_below(figure, axes[0])
+    legend_below(axes[0])
     return figure
 
 
@@ -99,7 +99,7 @@ def set_ticks(ax: Any, time: pd.Index, most: int) -> None:
     """Round values with faint lines across, and about `most` dates or whole numbers along."""
     ax.grid(axis="y", color=FAINT, lw=0.6)
     ax.ticklabel_format(axis="y", useOffset=False)
-    ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
+    ax.locator_params(axis="y", nbins=7, steps=[1, 2, 5, 10])
     ax.margins(x=0.01)
     if isinstance(time, pd.DatetimeIndex):
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=max(most, 7)))

@@ -31,7 +31,7 @@ def paths(
         if observed is not None:
             draw_data(ax, time[rows], observed[rows, j])
         finish_panel(ax, names[j], time, len(names))
-    legend_below(figure, axes[0])
+    legend_below(axes[0])
     return figure
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.colors import LogNorm, Normalize, to_rgba
 from matplotlib.figure import Figure
 
+from cultivars.plots.labels import text
 from cultivars.plots.style import (
     BLUE,
     GREY,
@@ -17,7 +18,6 @@ from cultivars.plots.style import (
     panels,
     plain_log_ticks,
     set_title,
-    text,
 )
 from cultivars.protocols import Array
 
@@ -46,7 +46,7 @@ def _mark_truth(ax: Any, truth: float | None) -> None:
 
 
 def _legend_above_bars(ax: Any) -> None:
-    ax.set_ylim(0, 1.22 * ax.get_ylim()[1])
+    ax.set_ylim(0, 1.35 * ax.get_ylim()[1])
     ax.legend(loc="upper center", ncols=2, fontsize=9, edgecolor="none", framealpha=1)
 
 
@@ -57,7 +57,7 @@ def coefficients(draws: Mapping[str, Array], names: Sequence[str], truth: Array 
         columns = {label: values[:, j] for label, values in draws.items()}
         _histograms(ax, columns, None if truth is None else truth[j])
         set_title(ax, names[j])
-    legend_below(figure, axes[0])
+    legend_below(axes[0])
     return figure
 
 

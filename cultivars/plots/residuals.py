@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from cultivars.data.dates import as_coordinate, date_labels, is_dated
-from cultivars.plots.style import BLUE, FAINT, GREY, RED, one_panel, text
+from cultivars.plots.labels import text
+from cultivars.plots.style import BLUE, FAINT, GREY, RED, one_panel
 from cultivars.protocols import Array
 
 _MOST_NAMED = 10

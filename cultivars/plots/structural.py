@@ -11,7 +11,8 @@ from matplotlib.ticker import PercentFormatter
 
 from cultivars.exceptions import SpecificationError
 from cultivars.plots.fan import draw_bands, finish_panel, series_panels
-from cultivars.plots.style import GREY, legend_below, panels, text
+from cultivars.plots.labels import text
+from cultivars.plots.style import GREY, legend_below, panels
 from cultivars.protocols import Array
 
 _MOST_PANELS, _MOST_STACKED_UP = 100, 4
@@ -34,7 +35,7 @@ def responses(
         finish_panel(ax, title, horizons, n if len(shocks) == 1 else _MOST_PANELS)
     figure.suptitle("Responses by horizon (shock → series)")
     if bands:
-        legend_below(figure, axes[0])
+        legend_below(axes[0])
     return figure
 
 
@@ -58,7 +59,7 @@ def stacked(parts: Any, total: str | None = None) -> Figure:
             ax.set_ylim(0, 1)
             ax.yaxis.set_major_formatter(PercentFormatter(1))
     figure.suptitle("Contributions of each shock" if total else "Variance shares by horizon")
-    legend_below(figure, axes[0])
+    legend_below(axes[0])
     return figure
 
 

@@ -1,7 +1,6 @@
 """What the figures share."""
 
 import math
-import textwrap
 from functools import cache
 from typing import Any
 
@@ -11,9 +10,10 @@ from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from rich.cells import cell_len
 
+from cultivars.plots.labels import text
+
 BLUE, RED, GREY, FAINT = "#2a6f97", "#c1440e", "#444444", "#e4e4e4"
 
-_LETTERS_AN_INCH = 9
 # Fonts of Linux, macOS and Windows for the scripts that matplotlib's own font lacks.
 _OTHER_SCRIPTS = (
     *("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "Arial Unicode MS"),
@@ -46,26 +46,15 @@ def one_panel(ax: Any = None, width: float = 7.0, height: float = 4.0) -> tuple[
     return figure, ax
 
 
-def text(label: object, inches: float = 4.0, lines: int = 1) -> str:
-    """A user's label, cut to fit, with nothing in it read as mathematics or a control character."""
-    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(label))
-    letters = max(4, int(_LETTERS_AN_INCH * inches * len(plain) / max(cell_len(plain), 1)))
-    rows = textwrap.wrap(plain, letters) if lines > 1 else [plain]
-    if len(last := " ".join(rows[lines - 1 :])) > letters or len(rows) > lines:
-        # Names often differ only at the end, so it is the middle that goes.
-        rows[lines - 1 :] = [f"{last[: letters // 2]}…{last[-((letters - 1) // 2) :]}"]
-    return "\n".join(rows).replace("$", r"\$")
-
-
 def set_title(ax: Any, name: object) -> None:
     """A user's label above a panel, and no wider than it."""
     inches = ax.figure.get_figwidth() / ax.get_gridspec().ncols - 0.4
-    ax.set_title(text(name, inches, lines=2), loc="left", fontsize=11, y=1)
+    ax.set_title(text(name, inches, wrap=True), loc="left", fontsize=11)
 
 
-def legend_below(figure: Figure, ax: Any) -> None:
+def legend_below(ax: Any) -> None:
     """The entries of `ax`, in as many columns as fit. The figure grows by the further rows."""
-    handles, labels = ax.get_legend_handles_labels()
+    figure, (handles, labels) = ax.figure, ax.get_legend_handles_labels()
     widths = [0.6 + cell_len(label) / 12 for label in labels]
     room = figure.get_figwidth()
     columns = len(labels) if sum(widths) < room else max(1, int(room / max(widths)))

@@ -1,34 +1,29 @@
 """A document as one HTML page that needs no other file."""
 
 import base64
-import io
 from collections.abc import Sequence
-from importlib.resources import files
 
 import jinja2
-import matplotlib.pyplot as plt
-from matplotlib.figure import Figure
 
 from cultivars import __version__
-from cultivars.report.document import Document
+from cultivars.plots.labels import printable
+from cultivars.report.document import Chart, Document
+from cultivars.report.images import svg_bytes
 
 
-def png_bytes(figure: Figure) -> bytes:
-    """The image of `figure`, which is then closed."""
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
-    plt.close(figure)
-    return buffer.getvalue()
+def page_bytes(document: Document, warnings: Sequence[str]) -> bytes:
+    """The page. Every text is escaped, and each chart is an image, in which nothing can run."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {"address": _address, "plain": printable}
+    template = environment.get_template("page.html")
+    return template.render(document=document, warnings=warnings, version=__version__).encode()
 
 
-def page_bytes(document: Document, png: bytes, caption: str, warnings: Sequence[str]) -> bytes:
-    """The page, with the figure after the first section."""
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    return template.render(
-        document=document,
-        image=base64.b64encode(png).decode(),
-        caption=caption,
-        warnings=warnings,
-        version=__version__,
-    ).encode(errors="replace")
+def _address(chart: Chart) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg_bytes(chart)).decode()}"
