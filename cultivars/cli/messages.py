@@ -10,7 +10,7 @@ import typer
 
 from cultivars.exceptions import CultivarsError, CultivarsWarning
 
-_COMPILING = "Compiling the samplers. That can take a few minutes, and later runs reuse them."
+_COMPILING = "Compiling the samplers. That takes a minute or so, and later runs reuse them."
 
 # The library words its remedies for Python. These say the same to someone who has only a file.
 _REWORDINGS = {

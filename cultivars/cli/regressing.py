@@ -58,11 +58,11 @@ def run(source: Source, formula: str, seed: int) -> Findings:
 
 def _estimates_section(robust: StudentTRegressionResult, summary: pd.DataFrame) -> Section:
     def row(name: str, label: str, *others: float) -> list[Cell]:
-        own = summary.loc[label, ["mean", "sd", "q05", "q50", "q95"]].to_numpy()
+        own = summary.loc[label, ["mean", "sd", "q05", "q95"]].to_numpy()
         mean, *rest = formatted(np.r_[own, others][None], own[1])[0]
         return [name, Strong(mean), *rest]
 
-    header = ["mean", "sd", "5%", "median", "95%"]
+    header = ["mean", "sd", "5%", "95%"]
     q, r = np.linalg.qr(robust.model.X)
     ols = np.linalg.solve(r, q.T @ robust.model.y)
     slopes = [row(x, f"beta[{x}]", b) for x, b in zip(robust.names, ols, strict=True)]
