@@ -1,4 +1,5 @@
 from . import bayes as bayes
+from . import dsge as dsge
 from . import exceptions as exceptions
 from . import forecast as forecast
 from . import multivariate as multivariate
@@ -36,9 +37,19 @@ from .bayes.priors import NormalInverseWishartPrior as NormalInverseWishartPrior
 from .bayes.priors import NuGrid as NuGrid
 from .bayes.priors import Prior as Prior
 from .bayes.priors import RegressionPrior as RegressionPrior
+from .bayes.priors import SeriesMinnesotaPrior as SeriesMinnesotaPrior
 from .bayes.priors import SpikeAndSlabPrior as SpikeAndSlabPrior
 from .bayes.priors import SumOfCoefficientsPrior as SumOfCoefficientsPrior
 from .data.examples import load_example as load_example
+from .data.files import read_table as read_table
+from .dsge import PerturbationDSGE as PerturbationDSGE
+from .dsge import PerturbationDSGEPosterior as PerturbationDSGEPosterior
+from .dsge import root_inverse_gamma as root_inverse_gamma
+from .exceptions import SolutionError as SolutionError
+from .exceptions import SteadyStateError as SteadyStateError
+from .exceptions import IndeterminacyError as IndeterminacyError
+from .exceptions import NoStableSolutionError as NoStableSolutionError
+from .exceptions import IdentificationWarning as IdentificationWarning
 from .exceptions import ConvergenceWarning as ConvergenceWarning
 from .exceptions import CultivarsError as CultivarsError
 from .exceptions import CultivarsWarning as CultivarsWarning
@@ -54,6 +65,9 @@ from .forecast import fan_chart as fan_chart
 from .forecast import score_table as score_table
 from .graph.distributions import InverseWishart as InverseWishart
 from .graph.step import Gibbs as Gibbs
+from .multivariate.auto import AutoBVAR as AutoBVAR
+from .multivariate.auto import AutoBVARChoice as AutoBVARChoice
+from .multivariate.auto import AutoBVARResult as AutoBVARResult
 from .multivariate.factor import FactorSV as FactorSV
 from .multivariate.factor import FactorSVResult as FactorSVResult
 from .multivariate.large_dim.bayesian import BVAR as BVAR

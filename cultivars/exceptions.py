@@ -20,6 +20,22 @@ class NumericalError(CultivarsError):
     """A computation that broke down in floating point."""
 
 
+class SolutionError(SpecificationError):
+    """A DSGE model that has no unique stable solution at these parameters."""
+
+
+class SteadyStateError(SolutionError):
+    """The steady state is wrong, or none was found."""
+
+
+class IndeterminacyError(SolutionError):
+    """There are many stable solutions."""
+
+
+class NoStableSolutionError(SolutionError):
+    """Every solution explodes."""
+
+
 class CultivarsWarning(UserWarning):
     """Base of every cultivars warning."""
 
@@ -30,6 +46,10 @@ class ConvergenceWarning(CultivarsWarning):
 
 class ExtremeDatesWarning(CultivarsWarning):
     """A few dates dominate a fit that takes the errors to be normal."""
+
+
+class IdentificationWarning(CultivarsWarning):
+    """The likelihood does not depend on a parameter, or cannot tell two apart."""
 
 
 class HandoverWarning(CultivarsWarning):

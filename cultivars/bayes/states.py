@@ -17,14 +17,15 @@ from cultivars.forecast.outcomes import outcomes_after
 from cultivars.forecast.quantiles import MOST_STEPS, Forecasts
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Seed
+from cultivars.sampling.result import Result
 
 type Draws = Mapping[str, Array]
 
 _NUMBERS_AT_ONCE = 2**21
 
 
-class StateResult(PathResult, Forecasts):
-    """The result of a `SeriesModel`."""
+class SimulatedForecasts(Result, Forecasts):
+    """A result whose model holds its series as `data`."""
 
     @property
     def history(self) -> Table:
@@ -72,3 +73,7 @@ class StateResult(PathResult, Forecasts):
             ]
         each, joint = (logsumexp(np.concatenate(logs), axis=0) for logs in zip(*parts, strict=True))
         return each - math.log(self.n_kept), joint - math.log(self.n_kept)
+
+
+class StateResult(PathResult, SimulatedForecasts):
+    """The result of a `SeriesModel`."""

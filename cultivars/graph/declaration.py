@@ -85,6 +85,13 @@ class Declaration:
         rv = started(dist, *map(self.numbers, rough))
         return self.model.register_rv(rv, name, dims=self.dims(*dims), default_transform=transform)
 
+    def named(self, name: str, expression: Tensor) -> Tensor:
+        """The variable `name`, from a user's distribution of that name or any other expression."""
+        self._reserved.discard(name)
+        adopted = self._adopt(expression)
+        is_itself = adopted.name == self.model.name_for(name)
+        return adopted if is_itself else pm.Deterministic(name, adopted)
+
     def _adopt(self, expression: Tensor) -> Tensor:
         """Register a copy of each named random variable that is not yet part of the graph."""
         known = {*self.model.root.basic_RVs, *self._adopted}

@@ -20,7 +20,12 @@ _SLICE_SECONDS = 0.1
 
 
 def run_chains(
-    sweep: Sweep, start: Start, plan: Plan, rng: np.random.Generator, progress: Progress
+    sweep: Sweep,
+    start: Start,
+    plan: Plan,
+    rng: np.random.Generator,
+    progress: Progress,
+    label: str = "Sampling",
 ) -> Draws:
     """Run `plan` from the values that `start(rng)` gives.
 
@@ -48,7 +53,7 @@ def run_chains(
             length = max(1, int(length * min(room, 1000)))
 
     advance(0, 0, 0)  # compiles here, where Ctrl-C can reach it
-    progress.begin("Sampling", plan.n_chains, plan.n_draws)
+    progress.begin(label, plan.n_chains, plan.n_draws)
     began = time.process_time()
     _on_threads(run, plan.n_chains, stop)
     return Draws(stored.unpack(out), seconds=time.process_time() - began)

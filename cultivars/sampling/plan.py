@@ -86,7 +86,8 @@ class Run(Record):
     """How a result's draws were made.
 
     Attributes:
-        sampler: "exact", "gibbs", "nuts", "gibbs+nuts", or "pymc" for a user's own `pm.sample`.
+        sampler: "exact", "gibbs", "nuts", "gibbs+nuts", "metropolis", "particle", or "pymc" for a
+            user's own `pm.sample`.
         n_burn, thin: Iterations discarded, and iterations between kept draws.
         seconds: Processor time of the run that was kept, without compilation.
         extended: Whether the graph may have held more than the model's own terms.

@@ -28,6 +28,8 @@ _SAMPLERS = {
     "gibbs": "Gibbs draws",
     "nuts": "NUTS draws",
     "gibbs+nuts": "Gibbs and NUTS draws",
+    "metropolis": "Metropolis draws",
+    "particle": "particle Metropolis draws",
     "pymc": "draws from pm.sample",
 }
 

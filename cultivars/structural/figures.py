@@ -1,4 +1,4 @@
-"""Tidy frames and figures of an identified VAR."""
+"""Tidy frames and figures of responses and decompositions."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,10 +16,11 @@ _DRAWS_FOR_MEANS = 500
 
 
 class Figures:
-    """For `SVARResult`. Further keywords go to the method that gives the draws."""
+    """For a result with shocks. Further keywords go to the method that gives the draws."""
 
-    names: tuple[str, ...]
-    identified: tuple[str, ...]
+    names: Any
+    shock_names: Any
+    identified: Any
     irf: Any
     fevd: Any
     shocks: Any
@@ -27,11 +28,11 @@ class Figures:
 
     def _pooled(self, draws: Any) -> Any:
         """With the unidentified shocks' parts summed, as "other"."""
-        if len(self.identified) == len(self.names):
+        first, last = len(self.identified), len(self.shock_names)
+        if first == last:
             return draws
         import xarray as xr
 
-        first, last = len(self.identified), len(self.names)
         other = draws[..., first:last].sum("shock").expand_dims(shock=["other"], axis=-1)
         return xr.concat([draws[..., :first], other, draws[..., last:]], "shock")
 
@@ -61,7 +62,7 @@ class Figures:
 
     def _chosen(self, draws: Any, responses: Any) -> Any:
         wanted = self.names if responses is None else responses
-        return draws.isel(response=places("responses", wanted, self.names))
+        return draws.isel(response=places("responses", wanted, draws["response"].data.tolist()))
 
     def plot_irf(
         self,

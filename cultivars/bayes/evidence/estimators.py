@@ -26,6 +26,7 @@ _LEAST_CONTRIBUTING = 20
 _HEAVIEST_TAIL, _NEGLIGIBLE_ERROR = 0.7, 0.03
 _LARGEST_RHAT, _EFFECTIVE_PER_DIMENSION = 1.2, 4
 _TOLERANCE = 1e-9
+_LOWEST = 0.1
 
 
 class Estimate(NamedTuple):
@@ -130,19 +131,22 @@ def harmonic_mean(
 ) -> Estimate:
     """1/m = E[f(θ)/q(θ)], with f the normal cut to its central mass `tau` (Geweke 1999).
 
-    Given `support`, the kernel and a generator, f's mass where q is zero is simulated and removed.
+    Given `support`, the kernel and a generator, f is also cut to where q is not among its lowest
+    values, and its mass there is simulated. That bounds f/q (Sims, Waggoner and Zha 2008).
     """
+    floor = np.quantile(log_kernel, _LOWEST) if support else -np.inf
     radius, envelopes, inside = chdtri(draws.shape[2], 1 - tau), [], []
     for points, normal in _cross_fitted(draws, log_kernel):
         within = normal.squared_distance(points) <= radius
         envelopes.append(np.where(within, normal.log_density(points) - math.log(tau), -np.inf))
         if support:
             trial = normal.draw(support[1], len(points))
-            inside.append(support[0](trial[normal.squared_distance(trial) <= radius]) > -np.inf)
+            inside.append(support[0](trial[normal.squared_distance(trial) <= radius]) >= floor)
     mass = (
         log_mean(np.where(np.concatenate(inside), 0.0, -np.inf)[None]) if inside else Estimate(0.0)
     )
-    return mass.minus(log_mean_unbounded(_by_chain(envelopes, len(draws)) - log_kernel))
+    ratios = np.where(log_kernel >= floor, _by_chain(envelopes, len(draws)) - log_kernel, -np.inf)
+    return mass.minus((log_mean if support else log_mean_unbounded)(ratios))
 
 
 def bridge(

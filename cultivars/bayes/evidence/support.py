@@ -55,20 +55,25 @@ def warn_of_label_switching(model: Any) -> None:
 def prior_mass(
     model: Any, forward: Callable[..., list[Array]], rng: np.random.Generator
 ) -> Estimate:
-    """The prior probability of the region to which a transform, such as `ordered`, confines it."""
-    transforms = model.rvs_to_transforms
+    """The prior probability of the region to which it is confined.
+
+    A transform such as `ordered` may do that, or a likelihood with `admitted`, as a DSGE's has.
+    """
+    transforms, nodes = model.rvs_to_transforms, (rv.owner for rv in model.observed_RVs)
+    regions = [node.op.admitted(node) for node in nodes if hasattr(node.op, "admitted")]
     cut = [rv for rv in model.free_RVs if _may_cut(rv, transforms[rv])]
-    if all(_is_sorted_sample(rv, transforms[rv]) for rv in cut):  # one of K! orders, in each row
+    if not regions and all(_is_sorted_sample(rv, transforms[rv]) for rv in cut):  # 1 of K! orders
         shapes = (rv.shape.eval(mode="FAST_COMPILE") for rv in cut)
         return Estimate(-float(sum(math.prod(s[:-1]) * math.lgamma(s[-1] + 1) for s in shapes)))
     with np.errstate(all="ignore"):
-        values = forward(*map(np.asarray, pm.draw(model.free_RVs, _PRIOR_DRAWS, random_seed=rng)))
+        draws = pm.draw([*regions, *model.free_RVs], _PRIOR_DRAWS, random_seed=rng)
+        values = [*draws[: len(regions)], *forward(*map(np.asarray, draws[len(regions) :]))]
     outside = np.any(
         [np.isnan(array).reshape(len(array), -1).any(axis=1) for array in values], axis=0
     )
     if np.count_nonzero(~outside) < 100:
         raise SpecificationError(
-            "A transform confines the prior to a region too small for its probability to be "
+            "The prior is confined to a region too small for its probability to be "
             "simulated. State the prior on that region directly, as with positive increments."
         )
     return log_mean(np.where(outside, -np.inf, 0.0)[None])

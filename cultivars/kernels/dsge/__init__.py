@@ -1,0 +1,1 @@
+"""Solving and filtering DSGE models. No kernel here raises: each returns a status."""
