@@ -7,7 +7,7 @@ from cultivars.data.columns import ROUNDING
 from cultivars.exceptions import DataError
 from cultivars.protocols import Array
 
-_OUTLYING = 5.0
+OUTLYING = 5.0
 _LEAST_ROWS_TO_TRIM = 20
 _TRIMMING_ROUNDS = 4
 
@@ -70,7 +70,7 @@ def without_outliers(column: Array, order: int) -> Array:
         if len(kept) < max(_LEAST_ROWS_TO_TRIM, 3 * order):
             return column
         errors = _errors(rows, kept)
-        outlying = np.abs(errors) > _OUTLYING * robust_sd(_complete(errors[:, None]))
+        outlying = np.abs(errors) > OUTLYING * robust_sd(_complete(errors[:, None]))
         clean = np.where(np.r_[np.zeros(order, bool), outlying], np.nan, column)
         if outlying.mean() > 0.1 or np.nanstd(clean) == 0:
             return column

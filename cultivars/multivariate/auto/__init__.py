@@ -1,4 +1,4 @@
-"""A VAR that specifies itself: `tuning` sets the prior, and `holdout` weighs the `candidates`."""
+"""A VAR that specifies itself: `tuning` sets the prior, and `holdout` scores the `candidates`."""
 
 from cultivars.multivariate.auto.choice import AutoBVARChoice
 from cultivars.multivariate.auto.model import AutoBVAR

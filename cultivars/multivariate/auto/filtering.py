@@ -21,11 +21,11 @@ _LOG_LAMBDA = np.linspace(-9, 2, 34)
 _MOST_DRAWS = 40
 
 
-def later_log_densities(fit: Any, later: Design) -> Array:
-    """(rows,) log p(y_t | earlier rows), for the scored rows of `later`; NaN beside a gap."""
+def later_log_densities(fit: Any, design: Design, rows: slice) -> Array:
+    """(rows,) log p(y_t | earlier rows), at `rows`, which follow `fit`; NaN beside a gap."""
     draws = fit._take(slice(None, None, -(-fit.n_kept // _MOST_DRAWS)))
-    errors = later.y - later.x @ draws["beta"]
-    complete = ~later.gaps.touched(len(later.y))
+    errors = design.y[rows] - design.x[rows] @ draws["beta"]
+    complete = ~design.gaps.touched(len(design.y))[rows]
     if "h" in draws:
         logs = _filtered(errors @ fit.model._unmixing(draws).mT, complete, draws)
     else:

@@ -1,4 +1,4 @@
-"""Scoring candidates on the last rows of the sample, and weighing them by those scores."""
+"""Scoring candidates on the last rows of the sample."""
 
 import os
 from collections.abc import Sequence
@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise, product
 
 import numpy as np
-from scipy.special import softmax
 
 from cultivars.exceptions import DataError
 from cultivars.multivariate.auto.candidates import Candidate
@@ -15,23 +14,24 @@ from cultivars.multivariate.auto.sample import Sample
 from cultivars.protocols import Array
 
 MOST_HELD_OUT, REFITS = 60, 4
-LEAST_WEIGHT = 0.05
 _ITERATIONS, _BURN = 130, 50
-_PRIOR_ROWS = 1.0
-_EM_STEPS = 500
 
 
 def held_out_scores(sample: Sample, candidates: Sequence[Candidate]) -> Array:
     """(rows, candidates) Joint one-step log densities, each from a fit to earlier rows.
 
-    NaN marks a row beside a gap, and one whose earlier rows a candidate cannot be fitted to.
+    Rows beside a gap are left out. So are those whose earlier rows some candidate cannot be fitted
+    to, unless it has under half as many scores as another: its column is then NaN.
     """
     n_held = min(MOST_HELD_OUT, len(sample) // 2)
     origins = np.unique(np.linspace(len(sample) - n_held, len(sample), REFITS + 1).astype(int))
     jobs = product(candidates, pairwise(origins.tolist()))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         blocks = list(pool.map(lambda job: _score(sample, job[0], *job[1]), jobs))
-    return np.concatenate(blocks).reshape(len(candidates), n_held).T
+    scores = np.concatenate(blocks).reshape(len(candidates), n_held).T
+    counts = np.isfinite(scores).sum(axis=0)
+    rivals = 2 * counts >= counts.max()
+    return np.where(rivals, scores, np.nan)[np.isfinite(scores[:, rivals]).all(axis=1)]
 
 
 def _score(sample: Sample, candidate: Candidate, first: int, stop: int) -> Array:
@@ -41,18 +41,5 @@ def _score(sample: Sample, candidate: Candidate, first: int, stop: int) -> Array
         fit = model.fit(_ITERATIONS, n_burn=_BURN, sampler="gibbs", seed=first, progress=False)
     except DataError:  # such as a series that had not yet begun
         return np.full(stop - first, np.nan)
-    later = sample.rows(first - candidate.order, stop).design(candidate.order, candidate.series)
-    return later_log_densities(fit, later)
-
-
-def shrunk_weights(log_density: Array) -> Array:
-    """Stacking weights for scores (rows, candidates), drawn toward equal ones.
-
-    They are the mode under a Dirichlet prior that is worth one row a candidate. Those below
-    `LEAST_WEIGHT` are then dropped.
-    """
-    density, weights = softmax(log_density, axis=1), np.ones(log_density.shape[1])
-    for _ in range(_EM_STEPS):
-        weights = _PRIOR_ROWS + weights * (density.T @ (1 / (density @ weights)))
-    weights[weights < LEAST_WEIGHT * weights.sum()] = 0
-    return weights / weights.sum()
+    rows = slice(first - candidate.order, stop - candidate.order)
+    return later_log_densities(fit, sample.design(candidate.order, candidate.series), rows)

@@ -5,21 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from cultivars.exceptions import DataError
 from cultivars.kernels.threads import serial_blas
-from cultivars.multivariate.auto.candidates import Candidate, propose
+from cultivars.multivariate.auto.candidates import propose
 from cultivars.multivariate.auto.choice import AutoBVARChoice
-from cultivars.multivariate.auto.holdout import held_out_scores, shrunk_weights
+from cultivars.multivariate.auto.holdout import held_out_scores
 from cultivars.multivariate.auto.reasons import explain
 from cultivars.multivariate.auto.result import AutoBVARResult
 from cultivars.multivariate.auto.sample import Sample
 from cultivars.multivariate.auto.tuning import tune
-from cultivars.multivariate.selection import longest_order
+from cultivars.multivariate.auto.weights import mixture_weights
 from cultivars.protocols import Seed
 from cultivars.sampling.plan import plan_run
 from cultivars.sampling.progress import Progress
-
-_MOST_LAG_REGRESSORS = 100
 
 
 class AutoBVAR:
@@ -65,29 +62,14 @@ class AutoBVAR:
     def _choice(self) -> AutoBVARChoice:
         sample = self._sample
         with serial_blas:
-            tuning = tune(sample.design(self._longest_order()))
-            candidates = [c for c in propose(sample, tuning) if self._can_fit(c)]
+            tuning = tune(sample.widest_design())
+            candidates = propose(sample, tuning)
             scores = held_out_scores(sample, candidates)
-        usable = np.isfinite(scores).sum(axis=0)
-        rivals = 2 * usable >= usable.max()
-        scores = scores[np.isfinite(scores[:, rivals]).all(axis=1)]
-        weights = np.zeros(len(candidates))
-        weights[rivals] = shrunk_weights(scores[:, rivals])
+        favoured = np.array([c.stochastic == bool(tuning.volatile) for c in candidates])
+        weights = mixture_weights(scores, favoured)
         means = scores.mean(axis=0) if len(scores) else weights * np.nan
         reasons = explain(sample, tuning, candidates, scores, weights)
         return AutoBVARChoice(sample.y.names, candidates, means, weights, reasons)
-
-    def _longest_order(self) -> int:
-        y = self._sample.y
-        n_rows = np.count_nonzero(~np.isnan(y.values), axis=0).min()
-        return max(1, min(longest_order(y.index, n_rows), _MOST_LAG_REGRESSORS // len(y.names)))
-
-    def _can_fit(self, candidate: Candidate) -> bool:
-        """A series or a regressor may stand still in the recent rows."""
-        try:
-            return candidate.window is None or bool(candidate.model(self._sample).terms)
-        except DataError:
-            return False
 
     def __repr__(self) -> str:
         return f"AutoBVAR of {len(self._sample.y.names)} series on {len(self._sample)} rows"

@@ -1,9 +1,8 @@
 """A choice, in plain sentences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from cultivars.arguments import quoted
@@ -12,6 +11,7 @@ from cultivars.data.table import place
 from cultivars.multivariate.auto.candidates import Candidate
 from cultivars.multivariate.auto.sample import Sample
 from cultivars.multivariate.auto.tuning import Tuning
+from cultivars.multivariate.scales import OUTLYING
 from cultivars.protocols import Array
 
 
@@ -19,39 +19,54 @@ def explain(
     sample: Sample, tuning: Tuning, candidates: Sequence[Candidate], scores: Array, weights: Array
 ) -> tuple[str, ...]:
     """`scores` are held out, (rows, candidates)."""
-
-    def standing(test: Callable[[Candidate], bool]) -> str:
-        return _standing(np.array([*map(test, candidates)]), scores, weights)
-
-    reasons = [_lags(tuning), _persistence(tuning.prior), _shrinkage(tuning.prior)]
-    reasons.append(_combination(candidates, scores, weights))
-    if any(c.volatility == "stochastic" for c in candidates):
-        share = standing(lambda c: c.volatility == "stochastic")
-        reasons.append(f"Models whose volatility changes over time have {share}.")
-    if any(c.errors == "normal" for c in candidates):
-        share = standing(lambda c: c.errors == "t")
-        reasons.append(f"Models with heavy tails, which discount extreme dates, have {share}.")
-    else:
-        reasons.append(
-            "Every model has heavy tails, which discount extreme dates, because some errors "
-            "exceed 5 standard deviations."
-        )
-    for window in sorted({c.window for c in candidates if c.window}):
-        start = place(sample.y.index, len(sample) - window)
-        share = standing(lambda c: c.window == window)  # noqa: B023
-        reasons.append(f"In case of a break, some models start at {start}. They have {share}.")
-    return tuple(reasons)
+    stochastic = _standing([c.stochastic for c in candidates], scores, weights)
+    heavy = _standing([c.errors == "t" for c in candidates], scores, weights)
+    reasons = [
+        _lags(tuning),
+        _persistence(tuning.prior),
+        _shrinkage(tuning.prior),
+        _volatility(tuning.volatile, stochastic),
+        _tails(tuning.extreme, heavy),
+    ]
+    if windows := sorted({c.window for c in candidates if c.window}, reverse=True):
+        starts = " or ".join(place(sample.y.index, len(sample) - window) for window in windows)
+        standing = _standing([c.window is not None for c in candidates], scores, weights)
+        reasons.append(f"In case of a break, some models start at {starts}. They {standing}.")
+    return (*reasons, _combination(candidates, scores, weights))
 
 
 def _lags(tuning: Tuning) -> str:
     order, evidence = tuning.order, tuning.evidence
-    chosen = f"It uses {order} lag{'s' * (order > 1)}"
+    chosen = f"The main model has {order} lag{'s' * (order > 1)}"
     if len(evidence) == 1:
         return f"{chosen}, since there are too few rows or too many series to try more."
-    rival = int(np.argsort(evidence)[-2])
+    gain = evidence[order - 1] - evidence[0]
+    if order == 1:
+        return f"{chosen}: more, up to {len(evidence)}, add little or nothing to the evidence."
     return (
-        f"{chosen}: of 1 to {len(evidence)}, that has the highest evidence, "
-        f"{abs(evidence[rival]):.1f} log points above {rival + 1}."
+        f"{chosen}, the fewest of 1 to {len(evidence)} with about the best evidence, which is "
+        f"{gain:.1f} log points above that of one lag."
+    )
+
+
+def _volatility(volatile: tuple[str, ...], standing: str) -> str:
+    if not volatile:
+        return (
+            "No series has clear calm and stormy spells, so constant volatility is favoured. "
+            f"Models with stochastic volatility (SV) {standing}."
+        )
+    return (
+        f"There are calm and stormy spells in {quoted(volatile)}, so models with stochastic "
+        f"volatility (SV) are favoured. They {standing}."
+    )
+
+
+def _tails(extreme: tuple[str, ...], standing: str) -> str:
+    if not extreme:
+        return f"No date is extreme, so normal errors are tried too. Heavy-tailed ones {standing}."
+    return (
+        f"Some errors in {quoted(extreme)} exceed {OUTLYING:g} standard deviations, so every "
+        "model has heavy tails, which discount extreme dates."
     )
 
 
@@ -76,22 +91,26 @@ def _span(values: dict[str, float]) -> str:
 
 def _combination(candidates: Sequence[Candidate], scores: Array, weights: Array) -> str:
     if not len(scores):
-        return "No complete rows could be held out to score the candidates, so they weigh the same."
+        return "No complete rows could be held out, so the weights rest on these findings alone."
     used, best = weights > 0, int(np.nanargmax(scores.mean(axis=0)))
     mixture = logsumexp(scores[:, used], axis=1, b=weights[used]).mean()
     return (
-        f"It keeps {used.sum()} of {len(candidates)} candidates, weighted by their one-step "
-        f"forecasts of {len(scores)} held-out rows. Their mean log score is {mixture:.2f} "
-        f"together; the best alone, {candidates[best].name!r}, has {scores[:, best].mean():.2f}."
+        f"The forecast uses {used.sum()} of {len(candidates)} candidates, weighted by their "
+        f"one-step forecasts of {len(scores)} held-out rows. Its mean log score there is "
+        f"{mixture:.2f}, and that of the best single one, {candidates[best].name!r}, is "
+        f"{scores[:, best].mean():.2f}. Higher is better."
     )
 
 
-def _standing(inside: NDArray[np.bool_], scores: Array, weights: Array) -> str:
-    """The weight of a group of candidates, and how its best compares with the others'."""
-    share = f"{weights[inside].sum():.0%} of the weight"
-    means = np.nan_to_num(scores.sum(axis=0), nan=-np.inf) / max(len(scores), 1)
-    gap = means[inside].max() - means[~inside].max(initial=-np.inf)
-    if not len(scores) or not np.isfinite(gap):
+def _standing(marked: Sequence[bool], scores: Array, weights: Array) -> str:
+    """The weight of some candidates, and how their equal mixture scores against the others'."""
+    inside, scored = np.array(marked), ~np.isnan(scores).all(axis=0)
+    share = f"have {weights[inside].sum():.0%} of the weight"
+    groups = inside & scored, ~inside & scored
+    if not all(group.any() for group in groups):
         return share
-    side = "above" if gap > 0 else "below"
-    return f"{share}: the best of them scores {abs(gap):.2f} a row {side} the best of the rest"
+    own, rest = (logsumexp(scores[:, g], axis=1, b=1 / g.sum()).mean() for g in groups)
+    if abs(own - rest) < 0.005:
+        return f"{share}, and the same held-out log score as the rest"
+    side = "above" if own > rest else "below"
+    return f"{share}, and a held-out log score {abs(own - rest):.2f} {side} the rest"

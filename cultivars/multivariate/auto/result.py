@@ -24,11 +24,15 @@ if TYPE_CHECKING:
 
     from cultivars.multivariate.auto.choice import AutoBVARChoice
 
+JUDGED_STEPS = (1, 8)
+
 
 class AutoBVARResult(Mixture, Saveable):
-    """Attributes:
-    choice: The specification, whose `fit` takes later data.
-    results, weights: The fitted members, and their weights.
+    """It forecasts, scores and saves as one result does.
+
+    Attributes:
+        choice: The specification, whose `fit` takes later data.
+        results, weights: The fitted members, and their weights.
     """
 
     def __init__(
@@ -94,18 +98,20 @@ class AutoBVARResult(Mixture, Saveable):
         return plain
 
     def convergence(self) -> ConvergenceTest:
-        """Judge what forecasts rest on: each series' mean and log error sd at the next date.
+        """Judge the forecast itself: the draws of each series, 1 and 8 steps ahead.
 
-        A chain holds the same chain of every member, so it is a sample of the mixture.
+        A chain holds the same chain of every member, so it is a sample of the mixture. A member's
+        own parameters are not judged, and have fewer draws than a default fit of it would.
         """
         return self._report
 
     @cached_property
     def _report(self) -> ConvergenceTest:
-        parts = [_next_step(fit, self.names) for fit in self.results]
+        rng = np.random.default_rng(0)
+        parts = [_judged_draws(fit, self.names, rng) for fit in self.results]
         times = np.concatenate([(np.arange(p.shape[1]) + 0.5) / p.shape[1] for p in parts])
         chains = np.concatenate(parts, axis=1)[:, np.argsort(times, kind="stable")]
-        labels = [f"{kind}[{name}]" for kind in ("next_mean", "next_log_sd") for name in self.names]
+        labels = [f"forecast[{step}, {name}]" for step in JUDGED_STEPS for name in self.names]
         return ConvergenceTest([chains], labels)
 
     def summary(self) -> pd.DataFrame:
@@ -134,13 +140,9 @@ class AutoBVARResult(Mixture, Saveable):
         return f"<p>{self._title()}</p>{self.choice._repr_html_()}"
 
 
-def _next_step(fit: Any, names: tuple[str, ...]) -> Array:
-    """(chain, draw, 2 k) Means and log sds, with any exogenous regressors at their last values."""
-    design, draws = fit.model.design, fit._parameters
-    beta, lags = draws["beta"], design.lags_at(fit.nobs, draws)
-    mean = design.constants(design.x[-1:], beta) + lags[:, None] @ beta[:, design.lag_rows]
-    shocks = fit.model._shocks(draws, range(fit.nobs, fit.nobs + 1))
-    variances = np.sum(shocks.root**2 * np.exp(shocks.sizes.centre), axis=-1)
-    own = positions(fit.names, names)
-    values = np.hstack([mean[:, 0, own], np.log(variances[:, own]) / 2])
-    return values.reshape(fit.n_chains, -1, values.shape[1])
+def _judged_draws(fit: Any, names: tuple[str, ...], rng: np.random.Generator) -> Array:
+    """(chain, draw, steps × series) Any exogenous regressors stay at their last values."""
+    steps, exog = max(JUDGED_STEPS), fit.model.design.exog
+    paths = fit.forecast_paths(steps, seed=rng, exog=exog and exog.values[[-1] * steps])
+    judged = paths[:, np.subtract(JUDGED_STEPS, 1)][..., positions(fit.names, names)]
+    return judged.reshape(fit.n_chains, -1, judged[0].size)

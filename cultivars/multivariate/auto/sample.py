@@ -3,8 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from cultivars.data.table import Table
+from cultivars.exceptions import DataError
 from cultivars.multivariate.design import Design
+from cultivars.multivariate.selection import longest_order
+
+MOST_LAG_REGRESSORS = 100
+_LEAST_PAIRS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +24,14 @@ class Sample:
     @classmethod
     def checked(cls, y: Any, exog: Any) -> Self:
         design = Design.checked(y, 1, "c", exog, None)
+        seen = ~np.isnan(design.data.values)
+        for name, pairs in zip(design.data.names, np.sum(seen[1:] & seen[:-1], 0), strict=True):
+            if pairs < _LEAST_PAIRS:
+                raise DataError(
+                    f"AutoBVAR needs {_LEAST_PAIRS + 1} values in a row, and column {name!r} of y "
+                    "has too few. Supply more, or leave it out. If it is observed less often than "
+                    "the others, resample them to its frequency."
+                )
         return cls(design.data, design.exog)
 
     def __len__(self) -> int:
@@ -36,3 +51,9 @@ class Sample:
         names = series or self.y.names
         y = Table(self.y.values[:, [*map(self.y.names.index, names)]], names, self.y.index)
         return Design(y, order, "c", self.exog and self.exog.rows(slice(order - 1, None)))
+
+    def widest_design(self) -> Design:
+        """With as many lags as the shortest series and the number of series allow."""
+        n_rows = np.count_nonzero(~np.isnan(self.y.values), axis=0).min()
+        affordable = max(1, MOST_LAG_REGRESSORS // len(self.y.names))
+        return self.design(min(longest_order(self.y.index, n_rows), affordable))

@@ -9,10 +9,11 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import softmax
 
 from cultivars.bayes.priors.by_series import SeriesMinnesotaPrior
-from cultivars.kernels.paths import autoregress
+from cultivars.multivariate.auto.noise import clustering, has_outliers, local_variances
 from cultivars.multivariate.design import Design
 from cultivars.protocols import Array, PriorContext
 
@@ -23,17 +24,26 @@ PERSISTENCE = np.array([0.0, 0.5, 1.0])
 
 _START = SeriesMinnesotaPrior(own=0.3, cross=0.03)
 _SPREAD = 0.7  # the sd of an equation's log settings around those that all share
-_MEMORY, _NU = 0.85, 5.0  # of the local variances
-_ROUNDS, _REWEIGHTINGS, _SMOOTHINGS = 2, 3, 8
+_ROUNDS, _REWEIGHTINGS = 2, 3
+_CLUSTERED = 3.0
+_TIE = 0.5  # in log evidence, within which the shorter order is taken
 
 
 class Tuning(NamedTuple):
-    """`evidence` is that of each order, less the best one's. `variances` are (rows, k)."""
+    """What the equations, taken one by one, tell of the data.
+
+    Attributes:
+        evidence: The log evidence of each order, less the best one's.
+        unsteadiness: (k,) The sd over time of each series' log error variance.
+        volatile, extreme: The series whose large errors cluster, and those with outliers.
+    """
 
     order: int
     prior: SeriesMinnesotaPrior
     evidence: Array
-    variances: Array
+    unsteadiness: Array
+    volatile: tuple[str, ...]
+    extreme: tuple[str, ...]
 
 
 def tune(design: Design) -> Tuning:
@@ -47,10 +57,14 @@ def tune(design: Design) -> Tuning:
             errors = _errors(x, y, seen / variances, prior, context)
             variances = local_variances(errors / context.scales, seen) * context.scales**2
         order, prior, evidence = _pooled(grid_evidence(x, y, seen / variances, context), context)
-    return Tuning(order, prior, evidence, variances)
+    each = dict(zip(context.series, map(np.compress, seen.T, errors.T), strict=True))
+    volatile = tuple(name for name, own in each.items() if clustering(own) > _CLUSTERED)
+    extreme = tuple(name for name, own in each.items() if has_outliers(own))
+    unsteadiness = np.log(variances).std(axis=0, where=seen)
+    return Tuning(order, prior, evidence, unsteadiness, volatile, extreme)
 
 
-def _usable(design: Design) -> Array:
+def _usable(design: Design) -> NDArray[np.bool_]:
     """(rows, k) Where a series is observed. So is its last value, unless that seldom happens."""
     seen = ~np.isnan(design.data.values)
     now = seen[design.order :]
@@ -70,22 +84,6 @@ def _errors(
         error -= z @ (gain @ error)
         error /= np.sqrt(1 - np.vecdot(z, gain.T))
     return errors
-
-
-def local_variances(errors: Array, seen: Array) -> Array:
-    """(rows, k) As under t errors whose scale is that of nearby dates. `errors` are near 1."""
-    squares, counts = errors**2 * seen, _nearby(seen.astype(float)) + 1e-9
-    scale = np.ones_like(errors)
-    for _ in range(_SMOOTHINGS):
-        scale = _nearby((_NU + 1) * squares / (_NU + squares / scale)) / counts + 1e-3
-    return (_NU * scale + squares) / (_NU + 1)
-
-
-def _nearby(values: Array) -> Array:
-    """Each date's sum over the others, with weights that fall with their distance."""
-    both = np.stack([values, values[::-1]])
-    forward, backward = autoregress(np.zeros(1), np.full(1, _MEMORY), both)
-    return forward + backward[::-1] - 2 * values
 
 
 def grid_evidence(x: Array, y: Array, precisions: Array, context: PriorContext) -> Array:
@@ -121,7 +119,9 @@ def _pooled(evidence: Array, context: PriorContext) -> tuple[int, SeriesMinnesot
     ]
     each = np.einsum("idocrp,Dd,Oo,Cc->iDOCp", likelihood, *around, optimize=True)
     total = np.log(each).sum(axis=0)
-    *centre, last = np.unravel_index(total.argmax(), total.shape)
+    by_order = total.max(axis=(0, 1, 2)) - total.max()
+    last = int(np.argmax(by_order > -_TIE))
+    centre = np.unravel_index(total[..., last].argmax(), total.shape[:3])
     shared = (weights[at] for weights, at in zip(around, centre, strict=True))
     posterior = np.einsum("idocr,d,o,c->idocr", likelihood[..., last], *shared)
     posterior /= posterior.sum(axis=(1, 2, 3, 4), keepdims=True)
@@ -132,7 +132,7 @@ def _pooled(evidence: Array, context: PriorContext) -> tuple[int, SeriesMinnesot
         np.einsum("idocr,r->i", posterior, PERSISTENCE),
     )
     named = (dict(zip(context.series, mean.round(4).tolist(), strict=True)) for mean in means)
-    return int(last) + 1, SeriesMinnesotaPrior(*named), total.max(axis=(0, 1, 2)) - total.max()
+    return last + 1, SeriesMinnesotaPrior(*named), by_order
 
 
 def _around(grid: Array, spread: float) -> Array:

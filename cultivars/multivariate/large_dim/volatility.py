@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cultivars.arguments import numbers
 from cultivars.bayes.priors import ContinuousNu, NuGrid
 from cultivars.bayes.priors import volatility as priors
 from cultivars.bayes.states import Draws
@@ -20,8 +21,6 @@ from cultivars.multivariate.covariances import (
 from cultivars.multivariate.volatile import VolatileResult, VolatileVAR
 from cultivars.protocols import Array, Tensor, VARPrior
 from cultivars.sampling.model import Dims
-
-_IMPACT_VARIANCE = 10.0
 
 
 class BVARSVResult(VolatileResult, HeavyTails):
@@ -45,12 +44,13 @@ class BVARSV(VolatileVAR[BVARSVResult]):
 
         y_t = B' x_t + e_t,    A e_t = exp(h_t/2) ε_t,    h_(t+1) = μ + φ (h_t - μ) + σ_h η_t
 
-    A is unit lower triangular; `impact` holds the rest of it, each N(0, 10 s_i²/s_j²) a priori.
+    A is unit lower triangular; `impact` holds the rest of it, each N(0, v s_i²/s_j²) a priori.
     μ_j ~ N(log s_j², 10).
 
     Args:
         errors: "normal", or "t" for a multivariate t of unit variance, with the prior `nu`.
         prior_phi, prior_sigma2: As in `SV`.
+        prior_impact: That v. A smaller one shrinks the errors' correlations toward zero.
 
     The other arguments are those of `VAR`. The prior is `IndependentNormalWishartPrior()`, the
     default, or an adaptive one; only its coefficients' part applies.
@@ -71,10 +71,12 @@ class BVARSV(VolatileVAR[BVARSVResult]):
         nu: ContinuousNu | NuGrid | float | None = None,
         prior_phi: Sequence[Tensor] = (20, 1.5),
         prior_sigma2: Sequence[Tensor] = (0.5, 0.5),
+        prior_impact: float = 10.0,
     ) -> None:
         self.nu = priors.unit_variance_nu(errors, nu)
         self.settings = {"errors": errors, "nu": self.nu}
         self.settings |= {"prior_phi": prior_phi, "prior_sigma2": prior_sigma2}
+        self.settings["prior_impact"] = prior_impact
         super().__init__(y, order=order, prior=prior, trend=trend, exog=exog, names=names)
 
     @property
@@ -86,7 +88,8 @@ class BVARSV(VolatileVAR[BVARSVResult]):
 
     def _level_terms(self, scales: Array) -> dict[str, Tensor]:
         i, j = np.tril_indices(len(scales), -1)
-        variance = _IMPACT_VARIANCE * (scales[i] / scales[j]) ** 2
+        size = numbers("prior_impact", self.settings["prior_impact"], sign="positive")
+        variance = size * (scales[i] / scales[j]) ** 2
         return {
             "mu_mean": 2 * np.log(scales),
             "mu_variance": priors.MU_VARIANCE,
