@@ -58,13 +58,14 @@ class InverseWishartRV(SymbolicRV):
 
 
 class InverseWishart(Continuous):
-    """p(Σ) ∝ |Σ|^(-(nu + k + 1)/2) exp(-tr(scale Σ⁻¹)/2), for any real nu > k - 1."""
+    """p(Σ) ∝ det(Σ)^(-(nu + k + 1)/2) exp(-tr(scale Σ⁻¹)/2), for any real nu > k - 1."""
 
     rv_type = InverseWishartRV
     rv_op = InverseWishartRV.rv_op
 
     @classmethod
     def dist(cls, nu: Tensor, scale: Tensor, **kwargs: Any) -> Tensor:
+        """The distribution without a name, for use outside a model."""
         nu, scale = (pt.as_tensor(value).astype("float64") for value in (nu, scale))
         if (nu.ndim, scale.ndim) != (0, 2):
             raise SpecificationError("InverseWishart takes one number nu and one matrix scale.")

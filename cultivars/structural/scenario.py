@@ -97,7 +97,7 @@ def conditional_forecast(
 
     Args:
         result: A fitted VAR, or what its `identify` returns. A combination of VARs gives the
-            combination of their `ConditionalForecastResult`s, with the same weights.
+            combination of their conditional forecasts, with the same weights.
         conditions: {series: path}, or a frame. A path is a number for all steps, a value for each,
             or a dated series. NaN leaves a cell free.
         sd: In the same form, the standard deviation that a condition's cell is to keep.
