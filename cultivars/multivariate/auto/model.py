@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cultivars.arguments import generator
 from cultivars.kernels.threads import serial_blas
 from cultivars.multivariate.auto.candidates import propose
 from cultivars.multivariate.auto.choice import AutoBVARChoice
@@ -51,10 +52,11 @@ class AutoBVAR:
         members share a chain's kept draws in proportion to their weights.
         """
         plan_run(n_draws, n_burn, thin, n_chains, exact=True)  # refuses bad settings at once
+        rng = generator(seed)
         with Progress(progress) as bar:
             bar.label = "Choosing"
             choice = self.choose()
-        settings: Any = {"n_burn": n_burn, "thin": thin, "n_chains": n_chains, "seed": seed}
+        settings: Any = {"n_burn": n_burn, "thin": thin, "n_chains": n_chains, "seed": rng}
         sample = self._sample
         return choice.fit(sample.y, n_draws, exog=sample.exog, progress=progress, **settings)
 

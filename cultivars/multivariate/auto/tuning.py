@@ -2,7 +2,7 @@
 
 Each equation is taken by itself, with known error variances that follow its recent errors. Its
 evidence is then exact on a whole grid of settings. The equations share a lag order, and the centre
-of a prior on their settings; each takes its posterior mean given that centre.
+of a prior on their settings; each takes its posterior mean.
 """
 
 from itertools import product
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from cultivars.bayes.priors.by_series import SeriesMinnesotaPrior
 from cultivars.multivariate.auto.noise import clustering, has_outliers, local_variances
@@ -119,11 +119,11 @@ def _pooled(evidence: Array, context: PriorContext) -> tuple[int, SeriesMinnesot
     ]
     each = np.einsum("idocrp,Dd,Oo,Cc->iDOCp", likelihood, *around, optimize=True)
     total = np.log(each).sum(axis=0)
-    by_order = total.max(axis=(0, 1, 2)) - total.max()
-    last = int(np.argmax(by_order > -_TIE))
-    centre = np.unravel_index(total[..., last].argmax(), total.shape[:3])
-    shared = (weights[at] for weights, at in zip(around, centre, strict=True))
-    posterior = np.einsum("idocr,d,o,c->idocr", likelihood[..., last], *shared)
+    by_order = logsumexp(total, axis=(0, 1, 2))
+    last = int(np.argmax(by_order > by_order.max() - _TIE))
+    given_others = softmax(total[..., last]) / each[..., last]
+    shared = np.einsum("iDOC,Dd,Oo,Cc->idoc", given_others, *around, optimize=True)
+    posterior = likelihood[..., last] * shared[..., None]
     posterior /= posterior.sum(axis=(1, 2, 3, 4), keepdims=True)
     means = (
         np.exp(np.einsum("idocr,o->i", posterior, np.log(OWN))),
@@ -132,7 +132,7 @@ def _pooled(evidence: Array, context: PriorContext) -> tuple[int, SeriesMinnesot
         np.einsum("idocr,r->i", posterior, PERSISTENCE),
     )
     named = (dict(zip(context.series, mean.round(4).tolist(), strict=True)) for mean in means)
-    return last + 1, SeriesMinnesotaPrior(*named), by_order
+    return last + 1, SeriesMinnesotaPrior(*named), by_order - by_order.max()
 
 
 def _around(grid: Array, spread: float) -> Array:

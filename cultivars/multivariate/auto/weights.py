@@ -1,7 +1,8 @@
 """Mixture weights from a few dozen held-out scores.
 
 Plain stacking follows the noise in so few, and forecasts worse than equal weights. So the weights
-are the mode under a Dirichlet prior, which is worth so many rows for each candidate.
+are the mode under a Dirichlet prior. That is worth a few rows for each candidate, and less for one
+that the scores clearly reject.
 """
 
 import numpy as np
@@ -11,26 +12,35 @@ from scipy.special import softmax
 from cultivars.protocols import Array
 
 FAVOURED_ROWS, OTHER_ROWS = 8.0, 2.0
-LEAST_SHARE = 0.02
+LEAST_WEIGHT = 0.02
+_TOLERATED_Z = 3.0
 _EM_STEPS = 200
 
 
 def mixture_weights(scores: Array, favoured: NDArray[np.bool_]) -> Array:
     """For log densities (rows, candidates), with a prior that leans to those `favoured`.
 
-    A candidate gets none if its scores are NaN, or if it accounts for under 2% of the rows.
+    A candidate gets none if its scores are NaN, or if it would get under `LEAST_WEIGHT`.
     """
     prior = np.where(favoured, FAVOURED_ROWS, OTHER_ROWS) * ~np.isnan(scores).any(axis=0)
     density = softmax(np.nan_to_num(scores, nan=-np.inf), axis=1)
-    prior *= _rows_explained(density, prior) >= LEAST_SHARE * len(scores)
-    weights = prior + _rows_explained(density, prior)
+    weights = posterior_mode(density, prior * _credit(density, prior))
+    weights[weights < LEAST_WEIGHT] = 0
     return weights / weights.sum()
 
 
-def _rows_explained(density: Array, prior: Array) -> Array:
-    """How many rows each candidate accounts for at the mode, by EM."""
-    rows = np.zeros_like(prior)
+def _credit(density: Array, prior: Array) -> Array:
+    """1, or less if moving weight from the prior's mixture to a candidate clearly loses score."""
+    if len(density) < 2:
+        return np.ones_like(prior)
+    slopes = density / np.average(density, axis=1, weights=prior)[:, None] - 1
+    z = np.sqrt(len(slopes)) * slopes.mean(axis=0) / (slopes.std(axis=0, ddof=1) + 1e-9)
+    return np.exp(-((np.minimum(z, 0) / _TOLERATED_Z) ** 2) / 2)
+
+
+def posterior_mode(density: Array, prior: Array) -> Array:
+    """The w that maximises Σ_t log(density_t · w) + prior · log w, by EM."""
+    weights = prior
     for _ in range(_EM_STEPS):
-        weights = prior + rows
-        rows = weights * (density.T @ (1 / (density @ weights)))
-    return rows
+        weights = prior + weights * (density.T @ (1 / (density @ weights)))
+    return weights / weights.sum()
