@@ -193,6 +193,9 @@ def test_the_log_prior_is_scipys():
     model = cv.PerturbationDSGE(**new_keynesian(), priors=new_keynesian_priors())
     assert_allclose(model.log_prior(), 4.638385, atol=1e-6)
     assert model.log_prior({"rho_r": 1.2}) == -np.inf
+    model = model.with_data(simulated(new_keynesian(), OBSERVED, 20))
+    assert_allclose(model.log_posterior(), model.log_prior() + model.log_likelihood())
+    assert model.log_posterior({"psi1": 0.5}) == -np.inf
 
 
 @pytest.mark.parametrize("family", [pm.Gamma, pm.Beta, pm.InverseGamma, None])

@@ -184,6 +184,15 @@ class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
         theta = self.system.values(parameters)[self._likelihood.estimated]
         return log_prior(self._posterior.priors, theta)
 
+    def log_posterior(self, parameters: Mapping[str, float] | None = None) -> float:
+        """The sum of those two at first order, and -inf where there is no likelihood."""
+        self._require("data")
+        self._require_first_order("An exact log posterior")
+        values = self.system.values(parameters)
+        status, terms = self._likelihood.filter(values)
+        prior = log_prior(self._posterior.priors, values[self._likelihood.estimated])
+        return -math.inf if status else prior + float(terms.sum())
+
     def smooth(self, parameters: Mapping[str, float] | None = None) -> Smoothed:
         """Every variable and shock, given all the data."""
         self._require("data")

@@ -16,7 +16,7 @@ def _source_hash(folder: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-def kernel[F: Callable[..., Any]](function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F, **options: bool) -> F:
     """Compile on first call, release the GIL, and keep the machine code on disk.
 
     numba notices an edit to a function's own file only. Its cache files are named after the
@@ -30,8 +30,14 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
         fastmath={"reassoc", "contract"},
         error_model="numpy",
         no_cfunc_wrapper=True,
+        **options,
     )
     return cast(F, compile_(function))
+
+
+def fused[F: Callable[..., Any]](function: F) -> F:
+    """A kernel that does so little that a call would cost more: LLVM merges it into its callers."""
+    return kernel(function, forceinline=True)
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:

@@ -29,6 +29,13 @@ def macro_data(folder, name, k):
     return read(folder, name).loc[:"2019"].iloc[:, :k]
 
 
+def keynesian_data(folder):
+    us = read(folder, "us_growth.csv")
+    return pd.DataFrame(
+        {"growth": us["GDPC1"] / 4, "inflation": us["GDPCTPI"], "rate": us["FEDFUNDS"]}
+    )
+
+
 def demeaned_usd(folder):
     returns = read(folder, "fx_returns.csv")["USD"]
     return returns - returns.mean()

@@ -1,6 +1,7 @@
 """Our speed against the fastest peers'. `docs/performance.md` gives the method.
 
-python tests/benchmarks/run.py DATA_FOLDER [--peers PYTHON] [--rscript RSCRIPT]
+python tests/benchmarks/run.py DATA_FOLDER [--peers PYTHON] [--rscript RSCRIPT] [--geconpy PYTHON]
+    [--dynare FOLDER]
 """
 
 import argparse
@@ -13,6 +14,7 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
+import dsge
 import numpy as np
 import xarray as xr
 from measures import (
@@ -176,6 +178,13 @@ def drift_rows(folder):
     yield Row("TVP-VAR-SV, min over residual sds", speed, "ESS/s", "bvarsv", "", 1.1, 5)
 
 
+def dsge_rows(folder):
+    speed = dsge.densities_per_second(folder)
+    yield Row("DSGE log posterior", speed, "a second", "gEconpy", "dsge density", 1050, 10)
+    speed = fit_speed(lambda: dsge.keynesian_model(folder), None)[0]
+    yield Row("DSGE default fit, min", speed, "ESS/s", "Dynare", "dsge sampling", 1.8, 50)
+
+
 def both_rows(work, speeds, peer, stated, targets):
     """The minimum and the median, where the peer has a figure."""
     for kind, ours, theirs, target in zip(("min", "median"), speeds, stated, targets, strict=True):
@@ -205,14 +214,19 @@ def all_rows(folder):
     yield from shrinkage_rows(folder)
     yield from volatility_rows(folder)
     yield from drift_rows(folder)
+    yield from dsge_rows(folder)
 
 
-def peer_figures(python, folder):
-    command = [python, Path(__file__).with_name("peers.py"), folder]
+def python_figures(python, script, folder):
+    command = [python, Path(__file__).with_name(script), folder]
     output = subprocess.run(command, env=ONE_THREAD, capture_output=True, text=True)
     if output.returncode:
         sys.exit(f"The peers failed:\n{output.stderr}")
-    figures = json.loads(output.stdout.splitlines()[-1])
+    return json.loads(output.stdout.splitlines()[-1])
+
+
+def peer_figures(python, folder):
+    figures = python_figures(python, "peers.py", folder)
     return figures | {"process": process_seconds(python, folder, PEER_FIRST)}
 
 
@@ -234,9 +248,15 @@ def main():
     parser.add_argument("data", help="folder with the four data files")
     parser.add_argument("--peers", metavar="PYTHON", help="has impulso, bambi and nutpie")
     parser.add_argument("--rscript", metavar="RSCRIPT", help="has stochvol")
+    parser.add_argument("--geconpy", metavar="PYTHON", help="has gEconpy")
+    parser.add_argument("--dynare", metavar="FOLDER", help="holds dynare.m, for Octave")
     arguments = parser.parse_args()
     beside = peer_figures(arguments.peers, arguments.data) if arguments.peers else {}
     beside |= stochvol_figures(arguments.rscript, arguments.data) if arguments.rscript else {}
+    if arguments.geconpy:
+        beside |= python_figures(arguments.geconpy, "geconpy_peer.py", arguments.data)
+    if arguments.dynare:
+        beside["dsge sampling"] = dsge.dynare_speed(arguments.dynare, arguments.data)
     slowness, short = yardstick() / YARDSTICK_SECONDS, 0
     print(f"Yardstick: {slowness * YARDSTICK_SECONDS:.2f} s. * marks a scaled, stated figure.\n")
     print("| Work | Ours | Peer | Its figure | Ratio | Target |\n|---|---|---|---|---|---|")

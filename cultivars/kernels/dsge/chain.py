@@ -70,7 +70,7 @@ def _crank_nicolson(rng: np.random.Generator, point: Array, chain: Chain) -> tup
     return trial, _jump_ratio(point, trial, proposal)
 
 
-@kernel
+@inlined
 def _hamiltonian(rng: np.random.Generator, point: Array, chain: Chain) -> tuple[Array, float]:
     """The like by leapfrog, in the scale of one component. It coasts where nothing solves."""
     root = chain.proposal.roots[draw_index(rng, np.log(chain.proposal.shares))]
@@ -120,22 +120,22 @@ def _metropolis(
                 point[i], theta[i] = trial[i], parameters[chain.priors.estimated[i]]
 
 
-@kernel
+@inlined
 def _kalman(rng: np.random.Generator, chain: Chain, parameters: Array) -> tuple[int, Array]:
     return kalman_terms(chain.model, chain.sample, parameters)
 
 
-@kernel
+@inlined
 def _particles(rng: np.random.Generator, chain: Chain, parameters: Array) -> tuple[int, Array]:
     return particle_terms(rng, chain.model, chain.sample, parameters, chain.particles)
 
 
-@kernel
+@inlined
 def _kalman_move(rng: np.random.Generator, state: State, chain: Chain) -> None:
     _metropolis(_kalman, _hamiltonian, rng, state, chain)
 
 
-@kernel
+@inlined
 def _particle_move(rng: np.random.Generator, state: State, chain: Chain) -> None:
     _metropolis(_particles, _crank_nicolson, rng, state, chain)
 

@@ -56,7 +56,7 @@ def _double(jacobian: Array, guess: Array, forward: Indices, states: Indices) ->
             return SOLVED, add(fs, guess, 1.0)
         if not past + future < _EXPLODED:
             break
-        feedback = solve(add(scaled(product(fs, sf), -1.0), identity, 1.0), identity)
+        feedback = solve(add(np.eye(n_forward), product(fs, sf), -1.0), identity)
         from_past, from_future = product(feedback, product(fs, ss)), product(feedback, ff)
         onward = product(ss, sf)
         add(fs, product(ff, from_past), 1.0)

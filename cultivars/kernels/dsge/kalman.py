@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cultivars.kernels.compiler import kernel
+from cultivars.kernels.compiler import fused, kernel
 from cultivars.kernels.dsge.equations import Equations
 from cultivars.kernels.dsge.matrices import (
     SMALL_PRODUCT,
@@ -55,7 +55,7 @@ def stationary_covariance(rule: Rule) -> Array:
     return stein(transition, product(impact, transposed(impact)), transposed(transition))
 
 
-@kernel
+@fused
 def _predict(lagged: Array, covariance: Array, fresh: Array, half: Array, joint: Array) -> None:
     """The upper triangle of lagged · covariance · lagged' + fresh, for a small model."""
     m, s = lagged.shape
@@ -65,6 +65,7 @@ def _predict(lagged: Array, covariance: Array, fresh: Array, half: Array, joint:
             for c in range(s):
                 total += lagged[a, c] * covariance[b, c]
             half[a, b] = total
+    for a in range(m):
         for b in range(a + 1):
             total = fresh[a, b]
             for c in range(s):
@@ -72,26 +73,28 @@ def _predict(lagged: Array, covariance: Array, fresh: Array, half: Array, joint:
             joint[b, a] = total
 
 
-@kernel
+@fused
 def _condition(joint: Array, gains: Array, y: Array, t: int, floors: Array) -> float:
     """Take row t as known in the upper triangle of `joint`; give its log density's constant.
 
     That is NaN if a value has no variance left. Unsigned indices spare numba a check of each.
     """
-    m, constant = np.uint64(len(joint)), 0.0
+    m, logs, volume = np.uint64(len(joint)), 0.0, 1.0
     for i in range(len(gains)):
         if math.isnan(y[t, i]):
             continue
         variance = joint[i, i] if joint[i, i] > floors[i] else math.nan
-        gains[i, i], constant = 1 / variance, constant - 0.5 * math.log(2 * math.pi * variance)
+        gains[i, i], volume = 1 / variance, volume * (2 * math.pi * variance)
+        if not 1e-100 < volume < 1e100:
+            logs, volume = logs + math.log(volume), 1.0
         for a in range(np.uint64(i + 1), m):
             gains[i, a] = gain = joint[i, a] * gains[i, i]
             for b in range(np.uint64(a), m):
                 joint[a, b] -= gain * joint[i, b]
-    return constant
+    return -0.5 * (logs + math.log(volume))
 
 
-@kernel
+@fused
 def _carry(joint: Array, covariance: Array, start: Array) -> bool:
     """Copy the states' part of `joint`, and tell whether it has stopped changing."""
     settled, k = True, len(joint) - len(start)
