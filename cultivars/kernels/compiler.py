@@ -1,12 +1,18 @@
 """The one way in which functions are compiled."""
 
 import hashlib
+import os
+import stat
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+
+from cultivars.exceptions import CultivarsError
 
 
 @cache
@@ -14,6 +20,20 @@ def _source_hash(folder: Path) -> str:
     """Of this folder and, for a kernel in a subfolder, of that one too."""
     sources = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def _private_folder() -> Path:
+    """A lasting temporary folder. The cache is code, so nobody else may be able to write there."""
+    folder = Path(tempfile.gettempdir(), f"cultivars-{os.getuid()}")
+    with suppress(FileExistsError):
+        folder.mkdir(mode=0o700)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o022:
+        raise CultivarsError(
+            f"Compiled code has nowhere to go: your home folder is not writable, and {folder} is "
+            "not a folder of yours alone. Set NUMBA_CACHE_DIR to one that is."
+        )
+    return folder
 
 
 def kernel[F: Callable[..., Any]](function: F, **options: bool) -> F:
@@ -32,7 +52,11 @@ def kernel[F: Callable[..., Any]](function: F, **options: bool) -> F:
         no_cfunc_wrapper=True,
         **options,
     )
-    return cast(F, compile_(function))
+    try:
+        return cast(F, compile_(function))
+    except RuntimeError:  # numba can write neither beside the source nor in the home folder
+        numba.config.CACHE_DIR = str(_private_folder())
+        return cast(F, compile_(function))
 
 
 def fused[F: Callable[..., Any]](function: F) -> F:

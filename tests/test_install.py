@@ -1,0 +1,37 @@
+"""Compiled code finds a place where neither the install folder nor the home can be written."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+KERNEL = "from cultivars.kernels.compiler import kernel\n@kernel\ndef f(): return 7\n"
+SCRIPT = "from installed import f; print(f(), sum(f.stats.cache_hits.values()))"
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A file stands where each cache folder would go, since root would ignore a permission."""
+    (tmp_path / "installed.py").write_text(KERNEL)
+    (blocked := tmp_path / "__pycache__").touch()
+    places = {"HOME": blocked, "XDG_CACHE_HOME": blocked, "TMPDIR": tmp_path, "NUMBA_CACHE_DIR": ""}
+    settings = {"cwd": tmp_path, "env": os.environ | places, "capture_output": True, "text": True}
+    return lambda: subprocess.run([sys.executable, "-c", SCRIPT], **settings)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / f"cultivars-{os.getuid()}"
+
+
+def test_the_second_run_is_warm_without_a_home(run, folder):
+    assert [run().stdout, run().stdout] == ["7 0\n", "7 1\n"]
+    assert any(folder.iterdir()) and folder.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_folder_that_others_can_write_is_refused(run, folder):
+    folder.mkdir()
+    folder.chmod(0o777)
+    assert "Set NUMBA_CACHE_DIR" in run().stderr
+    assert not any(folder.iterdir())
