@@ -21,12 +21,12 @@ PAGES = [
     if EXAMPLE.search(page.read_text(encoding="utf-8"))
 ]
 FINDINGS = {
+    "dsge_against_bvar": "Stacking of 2 models",
     "student_t_regression": "13 of 14 series favour Student-t errors",
     "nuts_against_gibbs": "gibbs Converged",
     "extending_in_pymc": "HandoverWarning",
     "volatility_and_drift": "The better model is BVARSV",
     "monetary_policy": "Conditional forecast: 4,000 paths of 8 steps",
-    "dsge_against_bvar": "held-out",
     "bayesian_workflow": "kurtosis[inflation]",
 }
 
