@@ -1,6 +1,7 @@
 """Estimating DSGE models, against quadrature, NUTS and the joint distribution."""
 
 import pickle
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -114,6 +115,8 @@ def test_evidence_given_a_presample_compares_with_a_vars():
     assert (
         len(cv.compare(record, var.marginal_likelihood()).to_frame()) == 2
     )  # and without a warning
+    average = cv.bayesian_model_average(small_fit(), var, seed=0)
+    assert_evidence(replace(record, log_value=average.scores[0]), record.log_value)
 
 
 def test_particle_metropolis_and_its_evidence_are_exact_with_few_particles():
@@ -217,9 +220,17 @@ def test_pm_sample_uses_the_registered_step_and_the_graphs_evidence_is_renormali
         tree = pm.sample(1500, tune=50, chains=2, cores=1, random_seed=0, quiet=True)
         pm.compute_log_likelihood(tree, progressbar=False)
     assert "energy" not in tree["sample_stats"]
+    np.testing.assert_array_equal(tree["observed_data"]["a::y"][:, 0], gappy)
     exact.assert_matches(tree, "a::")
     assert_allclose(tree["log_likelihood"]["a::y"], model.result(tree).idata["log_likelihood"]["y"])
     assert_evidence(cv.marginal_likelihood(tree, model=graph, seed=0), exact.log_evidence)
+
+
+def test_set_data_fills_gaps_and_changes_the_length():
+    with fisher(np.r_[Y[:5], np.nan]).build() as graph:
+        pm.set_data({"y_data": Y[:, None]}, coords={"time": range(12)})
+    changed, fresh = (g.compile_logp(mode="FAST_COMPILE") for g in (graph, fisher().build()))
+    assert_allclose(changed(graph.initial_point()), fresh(graph.initial_point()))
 
 
 def test_an_extension_is_handed_to_nuts():
@@ -232,7 +243,11 @@ def test_an_extension_is_handed_to_nuts():
 
 @pytest.mark.filterwarnings("ignore:NUTS had")  # a trajectory that meets the boundary diverges
 def test_a_prior_that_only_pymc_can_read():
-    model = fisher(phi=pm.Normal.dist(pm.Normal.dist(1.1, 0.3), 0.4), parameters={"phi": 1.5})
+    with pytest.raises(cv.SpecificationError, match="hyperprior with no name"):
+        fisher(phi=pm.Normal.dist(pm.Normal.dist(1.1, 0.3), 0.4))
+    with pm.Model():
+        centre = pm.Normal("centre", 1.1, 0.3)
+    model = fisher(phi=pm.Normal.dist(centre, 0.4), parameters={"phi": 1.5})
     result = model.fit(2500, n_burn=400, n_chains=2, seed=0)
     assert result.run.sampler == "nuts"
     Quadrature().assert_matches(result.idata)

@@ -178,6 +178,8 @@ PRIORS = [
     pm.TruncatedNormal.dist(1, 2, lower=0.1),
     pm.Truncated.dist(pm.Gamma.dist(2, 3), lower=0.1, upper=0.9),
     cv.root_inverse_gamma(0.5, 0.2),
+    cv.root_inverse_gamma(0.1, 2, lower=0.01, upper=3),
+    pm.TruncatedNormal.dist(20, 1, lower=0.1, upper=4),
 ]
 
 

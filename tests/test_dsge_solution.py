@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from dsge_models import new_keynesian, real_business_cycle, smets_wouters
-from montecarlo import assert_mean
+from montecarlo import assert_mean, assert_moments
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.linalg import ordqz
 
 import cultivars as cv
@@ -194,6 +195,40 @@ def test_a_given_steady_state_is_checked():
         model(equations, "x y", steady_state={"x": 0, "y": 2})
     with pytest.raises(cv.SteadyStateError, match="'y' as 2, but the equations need 3"):
         model(equations, "x y", steady_state={"y": 2})
+
+
+def test_a_slightly_wrong_steady_state_is_refused():
+    for equation, value in (("x = 0.9999*x(-1) + 0.01 + e", 101), ("x = x(-1)/2 + 1e-7 + e", 1e-6)):
+        with pytest.raises(cv.SteadyStateError):
+            model(equation, steady_state={"x": value})
+
+
+def test_the_steady_state_is_followed_far_from_the_calibration():
+    rbc, rng = cv.PerturbationDSGE(**real_business_cycle()), np.random.default_rng(0)
+    for draw in rng.uniform([0.1, 0.8, 0.005, 0.5, 0.2], [0.7, 0.999, 0.2, 6, 5], (500, 5)):
+        alpha, beta, delta, gamma, phi = draw
+        changes = dict(zip(["alpha", "beta", "delta", "gamma", "phi"], draw, strict=True))
+        ratio = (alpha / (1 / beta - 1 + delta)) ** (1 / (1 - alpha))  # k/n
+        wage, consumed = (1 - alpha) * ratio**alpha, ratio**alpha - delta * ratio
+        hours = (wage / (8 * consumed**gamma)) ** (1 / (phi + gamma))
+        assert_allclose(rbc.solve(changes).steady_state[["n", "k"]], [hours, hours * ratio])
+
+
+def test_the_rest_of_a_steady_state_moves_beside_a_unit_root():
+    equations = ["p = p(-1) + pi", "pi = 0.5*pi(-1) + e", "seen = mu + pi"]
+    walk = model(equations, "p pi seen", None, {"mu": "1"}, steady_state={"p": 3})
+    assert_allclose(walk.solve({"mu": 2}).steady_state, [3, 0, 2], atol=1e-12)
+
+
+def test_a_second_order_start_has_the_stationary_mean_and_variance():
+    equations = ["z = 0.9*z(-1) + e", "x = 0.98*x(-1) + 0.05*z^2"]
+    options = {"order": 2, "data": {"x": [8.0]}, "measurement_errors": {"x": 0.3}}
+    slow = model(equations, "z x", **options)
+    solution, rng = slow.solve(), np.random.default_rng(0)
+    mean, sd = solution.moments().mean["x"], solution.moments().sd["x"]
+    firsts = [solution.simulate(1, seed=rng)["x"][0] for _ in range(1000)]
+    assert_moments(np.array([firsts]), mean, sd)
+    assert_allclose(slow.log_likelihood(seed=0), stats.norm.logpdf(8, mean, sd), atol=0.1)
 
 
 def test_a_redundant_equation_is_named_as_such():

@@ -20,6 +20,7 @@ def compile_equations(
     short = Shortened(spec.equations, spec.shocks)
     names = (*spec.variables, *short.helpers)
     program = Program(dict.fromkeys([*spec.calibration, *spec.definitions, *names, *spec.shocks]))
+    program.slots[: len(spec.calibration)] = spec.calibration.values()
     for name, value in spec.definitions.items():
         program.assign(name, value)
     shock_sds = indices(map(program.slot, spec.shock_sds.values()))

@@ -3,13 +3,13 @@
 import numpy as np
 
 from cultivars.kernels.dsge.kalman import stationary_covariance
-from cultivars.kernels.dsge.matrices import congruent, stein, tensor_stein
-from cultivars.kernels.dsge.particles import second_order_mean, semidefinite_root
+from cultivars.kernels.dsge.moments import second_order_covariances, second_order_mean
+from cultivars.kernels.dsge.particles import semidefinite_root, stationary_start
 from cultivars.kernels.dsge.rule import Rule, simulate
 from cultivars.protocols import Array
 
-type Start = tuple[Array, Array, Array]
-"""The states' first-order mean (s,) and covariance, and their second-order part (s,)."""
+type States = tuple[Array, Array]
+"""Their first-order and second-order parts, each (s,)."""
 
 
 def linear(rule: Rule) -> Rule:
@@ -39,23 +39,31 @@ def responses(rule: Rule, horizon: int) -> Array:
     return paths[..., :n] - paths[..., n:]
 
 
-def stationary_start(rule: Rule) -> Start:
+def draw_normal(mean: Array, covariance: Array, rng: np.random.Generator) -> States:
+    """First-order states."""
+    return mean + semidefinite_root(covariance) @ rng.standard_normal(len(mean)), 0 * mean
+
+
+def draw_stationary(rule: Rule, rng: np.random.Generator) -> States:
+    """Normal states with the stationary means and covariances; with a unit root, at rest."""
     covariance = stationary_covariance(rule)
-    return np.zeros(len(covariance)), covariance, second_order_mean(rule, covariance)[:, 0]
+    if not rule.quadratic.size or np.isnan(covariance).any():
+        return draw_normal(np.zeros(len(covariance)), np.nan_to_num(covariance), rng)
+    mean, root = stationary_start(rule, covariance)
+    first, second = np.split(mean[:, 0] + root @ rng.standard_normal(len(root)), 2)
+    return first, second
 
 
-def draw_path(rule: Rule, start: Start, steps: int, rng: np.random.Generator) -> Array:
-    """(steps, k) Levels, from states that are distributed as `start`."""
-    mean, covariance, second = start
-    first = mean + semidefinite_root(covariance) @ rng.standard_normal(len(mean))
+def draw_path(rule: Rule, start: States, steps: int, rng: np.random.Generator) -> Array:
+    """(steps, k) Levels."""
     shocks = rng.standard_normal((steps, rule.impact.shape[1], 1))
-    deviations = simulate(rule, first.reshape(-1, 1), second.reshape(-1, 1), shocks)
+    deviations = simulate(rule, start[0].reshape(-1, 1), start[1].reshape(-1, 1), shocks)
     return rule.steady[: n_shown(rule)] + deviations[..., 0]
 
 
-def predictive(rule: Rule, start: Start, steps: int) -> tuple[Array, Array]:
-    """At first order, the means (steps, k) and covariances (steps, k, k) that follow `start`."""
-    (mean, covariance, _), k, fresh = start, n_shown(rule), rule.impact @ rule.impact.T
+def predictive(rule: Rule, mean: Array, covariance: Array, steps: int) -> tuple[Array, Array]:
+    """At first order, the means (steps, k) and covariances that follow such normal states."""
+    k, fresh = n_shown(rule), rule.impact @ rule.impact.T
     means, covariances = np.empty((steps, k)), np.empty((steps, k, k))
     for step in range(steps):
         mean, covariance = rule.lagged @ mean, rule.lagged @ covariance @ rule.lagged.T + fresh
@@ -65,39 +73,13 @@ def predictive(rule: Rule, start: Start, steps: int) -> tuple[Array, Array]:
 
 
 def moments(rule: Rule, lags: int) -> tuple[Array, Array]:
-    """The stationary mean (k,), and Cov(y_t, y_(t-j)) for j = 0 to `lags`, (lags + 1, k, k).
-
-    The two parts of a pruned solution are uncorrelated, since the first is linear in normal
-    shocks and the second quadratic (Andreasen, Fernández-Villaverde and Rubio-Ramírez 2018).
-    """
-    k, (_, states, second) = n_shown(rule), stationary_start(rule)
-    mean, covariance = rule.steady.copy(), rule.lagged @ states @ rule.lagged.T
-    covariances = [covariance + rule.impact @ rule.impact.T]
+    """The stationary mean (k,), and Cov(y_t, y_(t-j)) for j = 0 to `lags`, (lags + 1, k, k)."""
+    k, states = n_shown(rule), stationary_covariance(rule)
+    first = [rule.lagged @ states @ rule.lagged.T + rule.impact @ rule.impact.T]
     for _ in range(lags):
-        covariances.append(rule.lagged @ covariances[-1][k:])
-    if not rule.quadratic.size:
-        return mean[:k], np.array(covariances)[:, :k, :k]
-    inputs = np.eye(len(states) + rule.impact.shape[1])
-    inputs[: len(states), : len(states)] = states
-    mean += rule.lagged @ second + rule.quadratic @ inputs.ravel() + rule.risk
-    return mean[:k], np.add(covariances, _second_order_covariances(rule, inputs, lags))[:, :k, :k]
-
-
-def _second_order_covariances(rule: Rule, inputs: Array, lags: int) -> list[Array]:
-    """Of the second-order part, given the covariance `inputs` of w."""
-    s, k, lagged = rule.lagged.shape[1], n_shown(rule), rule.lagged
-    transition, onward = lagged[k:], np.hstack([lagged, rule.impact])[k:].T.copy()
-    on_states = congruent(rule.quadratic, np.eye(len(inputs), s))
-    with_inputs = 2 * congruent(rule.quadratic, inputs)  # Cov(quadratic term, w ⊗ w)
-    fresh = congruent(with_inputs, onward)
-    held = tensor_stein(transition, fresh[k:], transition.T.copy())
-    with_squares = lagged @ congruent(held, transition.T.copy()) + fresh  # with the new s ⊗ s
-    cross = lagged @ held @ on_states.T
-    added = with_inputs @ rule.quadratic.T + cross + cross.T
-    covariances = [
-        lagged @ stein(transition, added[k:, k:].copy(), transition.T.copy()) @ lagged.T + added
-    ]
-    for _ in range(lags):
-        covariances.append(lagged @ covariances[-1][k:] + on_states @ with_squares.T)
-        with_squares = congruent(with_squares, transition.T.copy())
-    return covariances
+        first.append(rule.lagged @ first[-1][k:])
+    mean, covariances = rule.steady.copy(), np.array(first)
+    if rule.quadratic.size:
+        mean += second_order_mean(rule, states)[:, 0]
+        covariances += second_order_covariances(rule, states, lags)
+    return mean[:k], covariances[:, :k, :k]

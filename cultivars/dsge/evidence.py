@@ -60,15 +60,9 @@ def _at_draws(result: Any, points: Array) -> Array:
     """With particles, the estimators are right only at the very estimates that the chain held."""
     if result.run.sampler in ("metropolis", "particle"):
         return result._draws.stats["lp"]
-    seeds = getattr(result, "particle_seed_draws", [None] * len(points))
-    return np.array(
-        [
-            result.model._posterior.log_density(
-                point, result.model.particles, seed and generator(seed)
-            )
-            for point, seed in zip(points, seeds, strict=True)
-        ]
-    )
+    density, particles = result.model._posterior.log_density, result.model.particles
+    rngs = map(generator, result.particle_seed_draws) if particles else [None] * len(points)
+    return np.array([density(p, particles, rng) for p, rng in zip(points, rngs, strict=True)])
 
 
 def _prior_mass(posterior: Any, rng: np.random.Generator) -> Estimate:

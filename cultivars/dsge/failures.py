@@ -49,7 +49,11 @@ def failure(system: Any, status: int, parameters: Array) -> SpecificationError:
 
 def roots(model: Equations, parameters: Array) -> Array:
     """The generalised eigenvalues, by QZ, from the smallest. NaN marks a singular system."""
-    jacobian, n, s = linearise(model, parameters)[2], len(model.steady), len(model.states)
+    jacobian, n, s = (
+        linearise(model, model.slots, parameters)[2],
+        len(model.steady),
+        len(model.states),
+    )
     leads, current, lags, _ = np.split(jacobian, np.cumsum([len(model.forward), n, s]), axis=1)
     later, now = np.zeros((2, s + n, s + n))  # of (states at t - 1, variables at t)
     later[:s, :s], later[s:, s + model.forward] = np.eye(s), leads
@@ -84,6 +88,11 @@ def _determinacy_fault(model: Equations, parameters: Array) -> SolutionError:
             f"The model is indeterminate: {counts}. Check that policy responds strongly enough, "
             f"as in the Taylor principle, {timing}."
         )
+    if n_unstable == n_forward and np.sum(abs(abs(values) - 1) < 1e-6) > 1:
+        return SolutionError(
+            "The solution has a repeated unit root, which rounding cannot tell from an explosive "
+            "one. Write the model in differences, or as one random walk that drives another."
+        )
     rank = ", but the rank condition fails" if n_unstable == n_forward else ""
     return NoStableSolutionError(
         f"The model has no stable solution: {counts}{rank}. Check that no process is explosive, "
@@ -93,14 +102,14 @@ def _determinacy_fault(model: Equations, parameters: Array) -> SolutionError:
 
 def _steady_state_fault(system: Any, status: int, parameters: Array) -> str:
     model, spec = system.equations, system.spec
-    slots = with_parameters(model, parameters)
+    slots = with_parameters(model, model.slots, parameters, 1.0)
     for slot, name in enumerate(spec.definitions, len(spec.calibration)):
         if not np.isfinite(slots[slot]):
             return (
                 f"The formula for {name!r} gives {slots[slot]} at these parameters. Correct either."
             )
     if model.solves and status == codes.WRONG_STEADY_STATE:
-        solved = linearise(model, parameters)[1]
+        solved = linearise(model, model.slots, parameters)[1]
         moves = np.abs(solved - slots)[model.steady] * np.isin(model.steady, model.given)
         slot, name = model.steady[moves.argmax()], system.names[moves.argmax()]
         return (
@@ -122,7 +131,7 @@ def _steady_state_fault(system: Any, status: int, parameters: Array) -> str:
 
 
 def _undefined_part(system: Any, parameters: Array) -> str:
-    model, slots = system.equations, linearise(system.equations, parameters)[1]
+    model, slots = system.equations, system.linearise(parameters)[1]
     owners = (*system.shocks, *system.observed)
     for name, sd in zip(owners, slots[np.r_[model.shock_sds, model.error_sds]], strict=True):
         if not 0 <= sd < np.inf:

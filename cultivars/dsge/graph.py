@@ -12,7 +12,7 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 from pymc.logprob.abstract import _logprob
 from pytensor.gradient import grad_not_implemented
-from pytensor.graph import Op
+from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import generate_fallback_impl, numba_funcify
 from pytensor.raise_op import Assert
 
@@ -29,21 +29,17 @@ _SEEDS = 2**31
 
 @dataclass(frozen=True)
 class Calls:
-    """What the graph asks of the model. Missing cells of `y` hold a placeholder."""
+    """What the graph asks of the model."""
 
     likelihood: Likelihood
     particles: int
 
-    def _on(self, y: Array) -> Likelihood:
-        own = self.likelihood.sample.y
-        return self.likelihood.on(np.where(np.isnan(own), own, y) if y.shape == own.shape else y)
-
     def terms(self, theta: Array, y: Array, seed: Array) -> Array:
         rng = np.random.default_rng(int(seed)) if self.particles else None
-        return self._on(y).terms(theta, self.particles, rng)
+        return self.likelihood.on(y).terms(theta, self.particles, rng)
 
     def gradient(self, theta: Array, y: Array) -> Array:
-        return self._on(y).with_gradient(theta)[1]
+        return self.likelihood.on(y).with_gradient(theta)[1]
 
     def admitted(self, theta: Array) -> Array:
         """0 where the model has a solution, and NaN elsewhere."""
@@ -62,8 +58,6 @@ class Call(Op):
         self.calls, self.method, self.ndim = calls, method, ndim
 
     def make_node(self, *inputs: Tensor) -> Any:
-        from pytensor.graph import Apply
-
         return Apply(self, [*map(pt.as_tensor, inputs)], [pt.tensor(shape=(None,) * self.ndim)])
 
     def perform(self, node: Any, inputs: list[Array], outputs: list[list[Any]]) -> None:
@@ -127,7 +121,8 @@ def declare(
 ) -> None:
     """With `prepare`, which makes the sweep from the data, the parameters are one block."""
     theta = {name: _parameter(graph, name, prior, starts) for name, prior in priors.items()}
-    data = graph.data("y_data", y, "time", "series")
+    data = graph.data("y_data", np.nan_to_num(y), "time", "series")
+    data.set_value(np.array(y))  # pm.Data refuses NaN, which the filter skips
     seed = pm.DiscreteUniform("particle_seed", 0, _SEEDS) if calls.particles else 0
     rows = PerturbationRV.of(calls, pt.stack([*theta.values()]), data.shape[0], seed)
     observed = graph.observe(rows, data)

@@ -1,15 +1,16 @@
 """A model joined to its data: their density, and the states and paths that they imply."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cultivars.dsge import dynamics
-from cultivars.dsge.dynamics import Start
+from cultivars.dsge.dynamics import States
 from cultivars.dsge.system import System
 from cultivars.kernels.dsge.kalman import Sample, kalman_filter, kalman_terms, mean_scores
-from cultivars.kernels.dsge.particles import particle_filter, particle_terms, semidefinite_root
+from cultivars.kernels.dsge.particles import particle_filter, particle_terms
 from cultivars.kernels.dsge.rule import Rule, select, simulate
 from cultivars.kernels.dsge.score import kalman_score
 from cultivars.kernels.dsge.status import SOLVED
@@ -89,30 +90,31 @@ class Solved:
         self.observed: Rule = select(self._full, likelihood.sample.rows)
         self.shock_sds = slots[system.equations.shock_sds]
         self.error_sds = slots[system.equations.error_sds]
-        self._end: Any = None
+        self._cloud: Any = None
 
     @property
     def every(self) -> Rule:
         return select(self._full, self._system.every)
 
-    def path(self, steps: int, rng: np.random.Generator, start: Start | None = None) -> Array:
+    def path(self, steps: int, rng: np.random.Generator, start: States | None = None) -> Array:
         """(steps, k) Data with their measurement errors, by default from the stationary states."""
-        start = start or dynamics.stationary_start(self.observed)
+        start = start or dynamics.draw_stationary(self.observed, rng)
         path = dynamics.draw_path(self.observed, start, steps, rng)
         return path + self.error_sds * rng.standard_normal(path.shape)
 
-    def end(self, particles: int, rng: np.random.Generator) -> Start:
-        """The last states given the data: their distribution, or one of the `particles`."""
+    @cached_property
+    def end(self) -> tuple[Array, Array]:
+        """At first order, the last states' mean and covariance given the data."""
+        filtered = self._filtered(self._y, keep=False)
+        return filtered.means[-1], filtered.covariances[-1]
+
+    def draw_end(self, particles: int, rng: np.random.Generator) -> States:
         if not particles:
-            self._end = self._end or self._filtered(self._y, keep=False)
-            return self._end.means[-1], self._end.covariances[-1], 0 * self._end.means[-1]
-        self._end = self._end or particle_filter(
-            rng, self.observed, self.error_sds, self._y, particles
-        )
-        first, second = (
-            part[:, j].copy() for j in [rng.integers(particles)] for part in self._end[2:]
-        )
-        return first, np.zeros((len(first), len(first))), second
+            return dynamics.draw_normal(*self.end, rng)
+        if self._cloud is None:
+            self._cloud = particle_filter(rng, self.observed, self.error_sds, self._y, particles)
+        chosen = rng.integers(particles)
+        return self._cloud[2][:, chosen].copy(), self._cloud[3][:, chosen].copy()
 
     def _filtered(self, y: Array, keep: bool) -> Any:
         filtered = kalman_filter(self.observed, self.error_sds, y, keep)
@@ -129,8 +131,7 @@ class Solved:
 
     def smoothed_draw(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """A draw of the same, by the simulation smoother of Durbin and Koopman (2002)."""
-        root = semidefinite_root(dynamics.stationary_covariance(self.observed))
-        before = root @ rng.standard_normal(len(root))
+        before = dynamics.draw_stationary(self.observed, rng)[0]
         shocks = rng.standard_normal((len(self._y), len(self.shock_sds)))
         noise = self.error_sds * rng.standard_normal(self._y.shape)
         shift, more = self.smoothed(self._y - deviations(self.observed, before, shocks) - noise)

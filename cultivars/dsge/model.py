@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -88,7 +87,7 @@ class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
             count("order", order, 1, 2),
             read_priors(as_mapping("priors", priors)),
         )
-        self._particles = particles and count("particles", particles, 2, 10**7)
+        self._particles = self._checked(particles)
         mappings = {
             "shocks": shocks,
             "parameters": parameters,
@@ -138,8 +137,9 @@ class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
 
     def _on(self, data: Table) -> Self:
         other = copy.copy(self)
-        for name in ("_posterior", "_peak", "_tuned", "particles", "_builds"):
-            vars(other).pop(name, None)
+        for name in vars(self):
+            if name == "_builds" or isinstance(getattr(type(self), name, None), cached_property):
+                delattr(other, name)
         other._hold(data)
         return other
 
@@ -147,8 +147,9 @@ class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
         return self._on(self.data.rows(rows))
 
     def _with_data(self, data: Mapping[str, Array]) -> Self:
-        values = np.where(np.isnan(self.observed), np.nan, data["y_data"])
-        return self._on(replace(self.data, values=values))
+        values = data["y_data"]
+        index = self.index if len(values) == len(self.index) else pd.RangeIndex(len(values))
+        return self._on(Table(values, self.names, index))
 
     def solve(self, parameters: Mapping[str, float] | None = None) -> Solution:
         """The solution at the calibration, changed by `parameters`."""
@@ -167,17 +168,16 @@ class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
         """
         self._require("data")
         values, rng = self.system.values(parameters), None
-        if particles is not None or self.order == 2:
-            self._require_second_order_for(particles)
-            particles = count("particles", particles or _PARTICLES_FOR_ONE_VALUE, 2, 10**7)
+        if n := self._checked(particles) or (self.order == 2) * _PARTICLES_FOR_ONE_VALUE:
             rng = generator(seed)
-        status, terms = self._likelihood.filter(values, particles or 0, rng)
+        status, terms = self._likelihood.filter(values, n, rng)
         self.system.require(status, values)
         return float(terms.sum())
 
-    def _require_second_order_for(self, particles: int | None) -> None:
-        if self.order == 1:
+    def _checked(self, particles: int | None) -> int | None:
+        if particles is not None and self.order == 1:
             raise SpecificationError(f"particles={particles} needs a model with order=2.")
+        return None if particles is None else count("particles", particles, 2, 10**7)
 
     def log_prior(self, parameters: Mapping[str, float] | None = None) -> float:
         """The sum of the priors' log densities, which is not renormalised."""
@@ -225,15 +225,11 @@ class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
         """The estimated parameters, which are the graph's variables."""
         return dict.fromkeys(self.priors, ())
 
-    @property
-    def observed(self) -> Array:
-        return self.data.values
-
     def _labels(self) -> dict[str, Any]:
         return {"series": self.names}
 
     def _data(self) -> dict[str, Array]:
-        return {"y_data": np.nan_to_num(self.observed)}
+        return {"y_data": self.data.values}
 
     def _has_symbolic_prior(self) -> bool:
         self._require("priors")

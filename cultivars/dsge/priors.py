@@ -21,13 +21,7 @@ class _Family(NamedTuple):
 
     scipy: Callable[..., Any]
     log_kernel: Callable[..., Expression]
-    pymc: Callable[..., Tensor]
-
-
-def _root_of_inverse_gamma(pm: Any, shape: float, scale: float) -> Tensor:
-    from cultivars.graph.wrappers import square_root
-
-    return square_root(pm.InverseGamma.dist(shape, scale))
+    pymc: Any = None
 
 
 _FAMILIES = {
@@ -84,7 +78,6 @@ _FAMILIES = {
     "root_invgamma": _Family(
         lambda stats, shape, scale: stats.gengamma(shape, -2, 0, math.sqrt(scale)),
         lambda x, shape, scale: -(2 * shape + 1) * log(x) - scale / x**2,
-        _root_of_inverse_gamma,
     ),
     "weibull": _Family(
         lambda stats, shape, scale: stats.weibull_min(shape, 0, scale),
@@ -115,34 +108,46 @@ class ParameterPrior(Record):
         return max(low, self.lower), min(high, self.upper)
 
     @cached_property
-    def _tails(self) -> Array:
-        """The probability above each bound."""
-        return self._whole.sf([self.lower, self.upper])
+    def _tails(self) -> tuple[Any, Array]:
+        """The inverse of whichever tail's probability is precise here, and that at each bound."""
+        whole, ends = self._whole, [self.lower, self.upper]
+        return (
+            (whole.isf, whole.sf(ends))
+            if whole.cdf(self.lower) > 0.5
+            else (whole.ppf, whole.cdf(ends))
+        )
 
     def quantile(self, levels: Any) -> Any:
-        most, least = self._tails
-        return self._whole.isf(most + (least - most) * levels)
+        inverse, (first, last) = self._tails
+        return inverse(first + (last - first) * levels)
 
     def log_density(self, x: Symbol) -> Expression:
         """Within `bounds`. The constant is whatever makes it agree with SciPy at the median."""
         kernel, median = _FAMILIES[self.family].log_kernel, float(self.quantile(0.5))
-        constant = self._whole.logpdf(median) - math.log(self._tails[0] - self._tails[1])
+        constant = self._whole.logpdf(median) - math.log(np.ptp(self._tails[1]))
         return kernel(x, *self.parameters) + float(constant - kernel(median, *self.parameters))
 
     def dist(self) -> Tensor:
         import pymc as pm
 
+        from cultivars.graph.wrappers import square_root
+
+        if self.family == "root_invgamma":
+            squares = (bound * abs(bound) for bound in (self.lower, self.upper))
+            return square_root(ParameterPrior("invgamma", self.parameters, *squares).dist())
         whole = _FAMILIES[self.family].pymc(pm, *self.parameters)
         cuts = [bound if math.isfinite(bound) else None for bound in (self.lower, self.upper)]
         return whole if cuts == [None, None] else pm.Truncated.dist(whole, *cuts)
 
 
-def root_inverse_gamma(mean: float, sd: float) -> Tensor:
+def root_inverse_gamma(
+    mean: float, sd: float, *, lower: float = -math.inf, upper: float = math.inf
+) -> Tensor:
     """The prior of a standard deviation whose square is inverse gamma: Dynare's inv_gamma_pdf.
 
-    `mean` and `sd` are those of the standard deviation itself, and `sd` may be infinite.
+    `mean` and `sd` are those of the standard deviation itself, before it is cut to the bounds.
+    `sd` may be infinite.
     """
-    import pymc as pm
     from scipy.optimize import brentq
     from scipy.special import poch
 
@@ -152,7 +157,8 @@ def root_inverse_gamma(mean: float, sd: float) -> Tensor:
     if share > 1 - 1e-8:
         raise SpecificationError("sd is under 0.01% of mean. Fix the parameter instead.")
     shape = brentq(lambda a: (a - 1) / poch(a - 0.5, 0.5) ** 2 - share, 1, 1e8, xtol=1e-14)
-    return _root_of_inverse_gamma(pm, shape, (mean * poch(shape - 0.5, 0.5)) ** 2)
+    scale = (mean * poch(shape - 0.5, 0.5)) ** 2
+    return ParameterPrior("root_invgamma", (shape, scale), lower, upper).dist()
 
 
 def read_priors(priors: Mapping[str, Any]) -> dict[str, Any]:
@@ -172,21 +178,29 @@ def _read(name: str, prior: Any) -> Any:
         )
     record = None if prior.name else _as_record(prior.owner)
     if record is None:
-        return numbers(
-            f"The prior of {name!r}", prior, variable=name if _is_draw(prior) else f"{name}_base"
-        )
+        return _as_expression(name, prior)
     if not record.bounds[0] < record.quantile(0.5) < record.bounds[1]:
+        hint = ": its variance must be under mean · (1 - mean)" * (record.family == "beta")
         raise SpecificationError(
-            f"The prior of {name!r} is no distribution: {record!r}. Check its numbers; a beta "
-            "prior's variance must be under mean · (1 - mean)."
+            f"The prior of {name!r} is no distribution: {record!r}. Check its numbers{hint}."
         )
     return record
 
 
-def _is_draw(expression: Tensor) -> bool:
+def _as_expression(name: str, prior: Tensor) -> Tensor:
     from pymc.logprob.abstract import MeasurableOp
+    from pytensor.graph.traversal import ancestors
+    from pytensor.tensor.random.op import RandomVariable
 
-    return isinstance(expression.owner.op, MeasurableOp)
+    if isinstance(prior.owner.op, RandomVariable):
+        inner = (v for v in ancestors(prior.owner.inputs) if v.owner and not v.name)
+        if not prior.name and any(isinstance(v.owner.op, RandomVariable) for v in inner):
+            raise SpecificationError(
+                f"The prior of {name!r} has a hyperprior with no name. Declare that one in a "
+                'pm.Model, as in pm.Normal("centre", 0, 1).'
+            )
+    own = name if isinstance(prior.owner.op, MeasurableOp) else f"{name}_base"
+    return numbers(f"The prior of {name!r}", prior, variable=own)
 
 
 def _as_record(node: Any) -> ParameterPrior | None:
@@ -195,7 +209,10 @@ def _as_record(node: Any) -> ParameterPrior | None:
 
     if isinstance(node.op, SquareRootRV):
         square = _as_record(node.inputs[0].owner)
-        return square and ParameterPrior("root_invgamma", square.parameters)
+        if square is None:
+            return None
+        roots = (math.copysign(abs(bound) ** 0.5, bound) for bound in (square.lower, square.upper))
+        return ParameterPrior("root_invgamma", square.parameters, *roots)
     name = getattr(getattr(node.op, "base_rv_op", node.op), "name", None) or ""
     family, inputs = name.removeprefix("truncated_"), node.inputs[2:]  # after generator and size
     if family not in _FAMILIES or any(map(is_random, inputs)):

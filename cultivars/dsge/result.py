@@ -101,7 +101,7 @@ class PerturbationDSGEPosterior(SimulatedForecasts, Figures):
 
     def _simulate(self, draws: Draws, steps: int, rng: np.random.Generator) -> Array:
         def future(solved: Solved) -> Array:
-            return solved.path(steps, rng, solved.end(self.model.particles, rng))
+            return solved.path(steps, rng, solved.draw_end(self.model.particles, rng))
 
         return np.array(self.model._each(future, draws))
 
@@ -109,9 +109,7 @@ class PerturbationDSGEPosterior(SimulatedForecasts, Figures):
         self, draws: Draws, outcomes: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         def moments(solved: Solved) -> tuple[Array, Array]:
-            means, covariances = dynamics.predictive(
-                solved.observed, solved.end(0, rng), len(outcomes)
-            )
+            means, covariances = dynamics.predictive(solved.observed, *solved.end, len(outcomes))
             return means, covariances + np.diag(solved.error_sds**2)
 
         means, covariances = map(np.array, zip(*self.model._each(moments, draws), strict=True))

@@ -130,11 +130,13 @@ class Solution:
         return grid(chosen.data[..., None], (), chosen["response"].data, chosen["shock"].data)
 
     def simulate(self, periods: int = 200, *, seed: Seed = None) -> pd.DataFrame:
-        """Levels, pruned, from the stationary distribution; with a unit root, from rest."""
+        """Levels, pruned, from states with the stationary moments; with a unit root, from rest."""
         size = 3 * count("periods", periods) * (len(self.variables) + len(self.shocks))
         require_memory(size, "The simulation", "Ask for fewer periods.")
-        mean, covariance, second = map(np.nan_to_num, dynamics.stationary_start(self._rule))
-        path = dynamics.draw_path(self._rule, (mean, covariance, second), periods, generator(seed))
+        rng = generator(seed)
+        path = dynamics.draw_path(
+            self._rule, dynamics.draw_stationary(self._rule, rng), periods, rng
+        )
         return pd.DataFrame(path, columns=list(self.variables))
 
     def respond(self, shocks: Any) -> pd.DataFrame:

@@ -64,13 +64,14 @@ class Specification:
         self._require_distinct(as_names("parameters", parameters))
         self._require_variables("measurement_errors", measurement_errors)
         self._require_variables("initial_values", initial_values)
+        formulas = {n: v for n, v in parameters.items() if isinstance(v, str) and NAME.search(v)}
         self.calibration = {
             name: float(Vocabulary(()).expression(value, f"The parameter {name!r}"))
             for name, value in parameters.items()
-            if not isinstance(value, str)
+            if name not in formulas
         }
         self.definitions: dict[str, Expression] = {}
-        self._define("The parameter", {n: v for n, v in parameters.items() if isinstance(v, str)})
+        self._define("The parameter", formulas)
         self._define("The steady state of", steady_state)
         constants = [*self.calibration, *(n for n in self.definitions if n not in variables)]
         self.shock_sds = self._each("The sd of", shocks, Vocabulary(constants))
@@ -82,8 +83,8 @@ class Specification:
         names = Vocabulary(constants, {*variables, *shocks}, remedy)
         self.equations = [names.equation(t, f"Equation {i + 1}") for i, t in enumerate(equations)]
         sds = [*self.shock_sds.values(), *self.error_sds.values()]
-        formulas = [*self.equations, *self.definitions.values(), *sds]
-        self.used = {symbol.name for formula in formulas for symbol in formula.free_symbols}
+        every = [*self.equations, *self.definitions.values(), *sds]
+        self.used = {symbol.name for formula in every for symbol in formula.free_symbols}
         self._require_square()
 
     def describe(self, row: int) -> str:

@@ -1,4 +1,4 @@
-"""The first search for a steady state, from which Newton's method starts at other parameters."""
+"""The first search for a steady state, which is then followed to other parameters."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ def with_steady_state(
         slots = model.slots.copy()
         slots[unknown], miss = _search(model, parameters, unknown, start)
         trial = model._replace(slots=slots)
-        status, settled, _ = linearise(trial, parameters)
+        status, settled, _ = linearise(trial, slots, parameters)
         if status != NO_STEADY_STATE and np.isfinite(miss):
             slots[unknown] = settled[unknown]
             return trial
@@ -44,7 +44,10 @@ def _search(
     """Least squares with a trust region, which steps back from where a formula is undefined."""
     from scipy.optimize import least_squares
 
-    slots, columns = with_parameters(model, parameters), np.isin(model.steady, unknown)
+    slots, columns = (
+        with_parameters(model, model.slots, parameters, 1.0),
+        np.isin(model.steady, unknown),
+    )
     helpers = ~columns & ~np.isin(model.steady, model.given)
 
     def residuals(values: Array) -> Array:

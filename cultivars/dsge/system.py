@@ -38,13 +38,16 @@ class System:
         self.every = self.rows(self.variables)
         if self.equations.solves:
             self.equations = self._with_steady_state()
-        self.require(linearise(self.equations, self.calibration)[0], self.calibration)
+        self.require(self.linearise(self.calibration)[0], self.calibration)
 
     def _with_steady_state(self) -> Equations:
         unknown = [name for name in self.variables if name not in self.spec.definitions]
         slots = self.equations.steady[[self.names.index(name) for name in unknown]]
         guessed = np.array([self.spec.guesses.get(name, np.nan) for name in unknown])
         return with_steady_state(self.equations, self.calibration, slots, guessed)
+
+    def linearise(self, parameters: Array) -> tuple[int, Array, Array]:
+        return linearise(self.equations, self.equations.slots, parameters)
 
     def values(self, changes: Any) -> Array:
         """The calibration, with the `changes` that a mapping from names gives."""

@@ -98,11 +98,15 @@ class BlockUpdate:
     def __call__(self, rng: np.random.Generator, point: Point) -> Point:
         values = self._read(point)
         state, inputs = values[: len(self._state)], values[len(self._state) :]
-        if self._last is None or not all(map(np.array_equal, inputs, self._last[0])):
+        if self._last is None or not all(map(_same, inputs, self._last[0])):
             self._last = inputs, self._prepare(**_regrouped(self._inputs, inputs))
         drawn = self._last[1].step(rng, dict(zip(self._state, state, strict=True)))
         stored = self._write(point, *(drawn[name].astype(t) for name, t in self._types.items()))
         return dict(zip(self._targets, stored, strict=True))
+
+
+def _same(first: Array, second: Array) -> bool:
+    return first.shape == second.shape and first.tobytes() == second.tobytes()
 
 
 def _stored(model: Any, variable: Tensor, drawn: Mapping[Tensor, Tensor]) -> Tensor:

@@ -136,7 +136,7 @@ class Model[R: Result](Saveable, ABC):
     @property
     def observed(self) -> Array:
         """(rows, k) What the likelihood scores."""
-        return self._data()["y_data"].reshape(len(self.index), -1)
+        return self._data()["y_data"].reshape(len(self.index), len(self.observed_names))
 
     def prior_draws(self, n_draws: int = 200, *, seed: Seed = None) -> dict[str, Array]:
         """Draws of each parameter from the prior, with any hyperprior integrated out."""
@@ -293,7 +293,8 @@ class Model[R: Result](Saveable, ABC):
 
     def _has_data(self, data: Mapping[str, Array]) -> bool:
         own = self._data()
-        return own.keys() == data.keys() and all(np.array_equal(own[k], data[k]) for k in own)
+        same = (np.array_equal(own[key], data[key], equal_nan=True) for key in own)
+        return own.keys() == data.keys() and all(same)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_builds": tuple(b._replace(graph=None) for b in self._builds)}

@@ -1,5 +1,7 @@
 """Weights from posterior model probabilities."""
 
+import inspect
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -42,8 +44,11 @@ def bayesian_model_average(
 
     labels = model_names(names, len(results))
     if records is None:
-        rng = generator(seed)
-        records = [marginal_likelihood(result, seed=child_seed(rng)) for result in results]
+        rng, shortest = generator(seed), min(getattr(r, "nobs", math.inf) for r in results)
+        records = [
+            marginal_likelihood(result, seed=child_seed(rng), **_presample(result, shortest))
+            for result in results
+        ]
     records = list(records)
     if len(records) != len(results) or not all(
         isinstance(record, MarginalLikelihoodSelection) for record in records
@@ -56,7 +61,8 @@ def bayesian_model_average(
     for label, result, record in zip(labels, results, records, strict=True):
         plain = isinstance(result, Result) and not result.run.extended
         plain = plain and not np.isnan(result.observed).any()  # else a block was scored
-        if plain and record.fingerprint not in (None, fingerprint_of(result.observed)):
+        first = _presample(result, record.nobs).get("presample")
+        if plain and record.fingerprint not in (None, fingerprint_of(result.observed[first:])):
             raise SpecificationError(
                 f"The record for {label!r} scores other data than that fit. Pass each result's own."
             )
@@ -68,3 +74,11 @@ def bayesian_model_average(
         "log marginal likelihood",
         results,
     )
+
+
+def _presample(result: Any, scored: float) -> dict[str, Any]:
+    """The option that leaves only the last `scored` rows in its evidence, if `result` has one."""
+    method = getattr(result, "marginal_likelihood", None)
+    if method is None or "presample" not in inspect.signature(method).parameters:
+        return {}
+    return {"presample": result.nobs - scored}

@@ -15,7 +15,7 @@ from cultivars.protocols import Array, EvidenceResult, Seed
 
 
 def marginal_likelihood(
-    result: Any, method: str | None = None, *, model: Any = None, seed: Seed = None
+    result: Any, method: str | None = None, *, model: Any = None, seed: Seed = None, **options: Any
 ) -> MarginalLikelihoodSelection:
     """The log evidence of a result, or of the PyMC `model` whose draws the tree `result` holds.
 
@@ -23,20 +23,23 @@ def marginal_likelihood(
         method: "analytic", "importance", "chib", "bridge" or "mhm". By default, the first that
             applies.
         model: Any `pm.Model` with continuous variables and proper priors.
+        options: For the result's own method, such as a DSGE fit's `presample`.
     """
     if model is not None:
         from cultivars.bayes.evidence.graphs import graph_evidence
 
         method = choice("For a PyMC model, method", method or "bridge", ("bridge", "mhm"))
-        return graph_evidence(getattr(result, "idata", result), model, method, generator(seed))
+        return graph_evidence(
+            getattr(result, "idata", result), model, method, generator(seed), **options
+        )
     if not isinstance(result, EvidenceResult):
         raise SpecificationError(
             f"A {type(result).__name__} has no marginal_likelihood(). Pass a fit, or an ArviZ tree "
             "with model=; compare other forecasters by a Backtest."
         )
-    options: dict[str, Any] = {} if method is None else {"method": method}
+    options |= {} if method is None else {"method": method}
     accepted = inspect.signature(result.marginal_likelihood).parameters
-    if options and "method" not in accepted:
+    if method is not None and "method" not in accepted:
         raise SpecificationError(
             f"A {type(result).__name__} has one method only. Leave method out."
         )

@@ -96,32 +96,41 @@ def _equilibrated(matrix: Array, right: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def solve(matrix: Array, right: Array) -> Array:
-    """matrix⁻¹ right, or NaN if it is singular. Gaussian elimination that skips zeros."""
+def solve_partly(matrix: Array, right: Array) -> tuple[Array, int]:
+    """An x with matrix x = right, which is zero where it is not determined; and the rank.
+
+    Gauss-Jordan elimination that skips zeros.
+    """
     (both, sizes), n = _equilibrated(matrix, right), len(matrix)
+    out, pivots, rank = np.zeros(right.shape), np.empty(n, np.int64), 0
     for j in range(n):
-        best = j
-        for i in range(j + 1, n):
+        best = rank
+        for i in range(rank + 1, n):
             if abs(both[i, j]) > abs(both[best, j]):
                 best = i
-        pivot = both[best, j]
-        inverse = 1 / pivot if abs(pivot) > _SMALLEST_PIVOT * sizes[j] else math.nan
+        if not abs(both[best, j]) > _SMALLEST_PIVOT * sizes[j]:
+            continue
+        inverse = 1 / both[best, j]
         for c in range(both.shape[1]):
-            both[best, c], both[j, c] = both[j, c], both[best, c] * inverse
-        for i in range(j + 1, n):
-            _eliminate(both, i, j)
-    for j in range(n - 1, 0, -1):
-        for i in range(j):
-            _eliminate(both, i, j)
-    return columns(both, n, right.shape[1])
+            both[best, c], both[rank, c] = both[rank, c], both[best, c] * inverse
+        for i in range(n):
+            factor = both[i, j]
+            if i != rank and factor != 0:
+                for c in range(both.shape[1]):
+                    both[i, c] -= factor * both[rank, c]
+        pivots[rank] = j
+        rank += 1
+    for i in range(rank):
+        for c in range(right.shape[1]):
+            out[pivots[i], c] = both[i, n + c]
+    return out, rank
 
 
 @kernel
-def _eliminate(both: Array, i: int, j: int) -> None:
-    factor = both[i, j]
-    if factor != 0:
-        for c in range(both.shape[1]):
-            both[i, c] -= factor * both[j, c]
+def solve(matrix: Array, right: Array) -> Array:
+    """matrix⁻¹ right, or NaN if it is singular."""
+    out, rank = solve_partly(matrix, right)
+    return out if rank == len(matrix) else scaled(out, math.nan)
 
 
 @kernel

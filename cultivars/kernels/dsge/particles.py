@@ -2,7 +2,7 @@
 
 Each particle draws its shocks from their first-order conditional distribution given the next row,
 which for a linear model is the optimal proposal (Herbst and Schorfheide 2015, chapter 8). The
-first-order states start in their stationary distribution, and the second-order ones at their mean.
+states start normal, with their stationary means and covariances.
 """
 
 import math
@@ -13,6 +13,7 @@ from cultivars.kernels.compiler import kernel
 from cultivars.kernels.dsge.equations import Equations
 from cultivars.kernels.dsge.kalman import Sample, stationary_covariance
 from cultivars.kernels.dsge.matrices import add, magnitude, product, scaled, solve, transposed
+from cultivars.kernels.dsge.moments import second_order_covariances, second_order_mean
 from cultivars.kernels.dsge.rule import Rule, advance, select
 from cultivars.kernels.dsge.second_order import second_order_rule
 from cultivars.kernels.dsge.status import SINGULAR, SOLVED, UNIT_ROOT
@@ -37,17 +38,16 @@ def semidefinite_root(matrix: Array) -> Array:
 
 
 @kernel
-def second_order_mean(rule: Rule, covariance: Array) -> Array:
-    """(s, 1) The stationary mean of the second-order states, given the first's `covariance`."""
+def stationary_start(rule: Rule, covariance: Array) -> tuple[Array, Array]:
+    """The mean (2s, 1) of the states' two parts, end to end, and a root of their covariance."""
     s, k = len(covariance), len(rule.steady) - len(covariance)
-    width, forcing = s + rule.impact.shape[1], np.zeros((s, 1))
-    for row in range(s if rule.quadratic.shape[1] else 0):
-        forcing[row, 0] = rule.risk[k + row]
-        for i in range(width):
-            for j in range(width):
-                moment = covariance[i, j] if max(i, j) < s else 1.0 * (i == j)
-                forcing[row, 0] += rule.quadratic[k + row, i * width + j] * moment
-    return solve(add(np.eye(s), rule.lagged[k:], -1.0), forcing)
+    mean, both = np.zeros((2 * s, 1)), np.zeros((2 * s, 2 * s))
+    add(mean[s:], second_order_mean(rule, covariance)[k:], 1.0)
+    second = second_order_covariances(rule, covariance, 0)[0]
+    for i in range(s):
+        for j in range(s):
+            both[i, j], both[s + i, s + j] = covariance[i, j], second[k + i, k + j]
+    return mean, semidefinite_root(both)
 
 
 @kernel
@@ -130,14 +130,16 @@ def particle_filter(
         if not noise[i, i] > 0:
             return SINGULAR, terms, first, second
     observed, log_weights = select(rule, np.arange(k)), np.zeros(n)
-    second = product(second_order_mean(rule, covariance), np.ones((1, n)))
 
     # The first row guides the starting states as well as the shocks.
-    spread = semidefinite_root(covariance)
+    mean, spread = stationary_start(rule, covariance)
+    add(second, product(mean[s:], np.ones((1, n))), 1.0)
     unexplained = add(product(observed.impact, transposed(observed.impact)), noise, 1.0)
-    gain, root = _gain(product(observed.lagged, spread), unexplained, y[0])
+    loading = product(observed.lagged, add(spread[:s].copy(), spread[s:], 1.0))
+    gain, root = _gain(loading, unexplained, y[0])
     centre = product(gain, _misses(rule, y[0], *advance(observed, first, second, no_shocks)))
-    first = product(spread, _draw(rng, centre, root, log_weights))
+    gaps = product(spread, _draw(rng, centre, root, log_weights))
+    first, second = gaps[:s], add(second, gaps[s:], 1.0)
     for t in range(rows):
         gain, root = _gain(observed.impact, noise, y[t])
         centre = product(gain, _misses(rule, y[t], *advance(observed, first, second, no_shocks)))

@@ -44,7 +44,7 @@ def linear_rule(model: Equations, slots: Array, linear: Array) -> Rule:
 @kernel
 def first_order_rule(model: Equations, parameters: Array) -> tuple[int, Rule, Array, Array]:
     """A status, the rule for every variable, and the slots and Jacobian that it came from."""
-    status, slots, jacobian = linearise(model, parameters)
+    status, slots, jacobian = linearise(model, model.slots, parameters)
     linear = jacobian
     if status == SOLVED:
         status, linear = solve_first_order(jacobian, model.forward, model.states)

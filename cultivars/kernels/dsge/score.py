@@ -139,9 +139,9 @@ def kalman_score(
     for j, place in enumerate(estimated):
         step, moved = _STEP * max(abs(parameters[place]), 1e-3), parameters.copy()
         moved[place] += step
-        _, above, higher = linearise(model, moved)
+        _, above, higher = linearise(model, slots, moved)
         moved[place] -= 2 * step
-        _, below, lower = linearise(model, moved)
+        _, below, lower = linearise(model, slots, moved)
         rise = 0.0
         for a in range(n):
             for b in range(slopes.shape[1]):
