@@ -39,6 +39,17 @@ class Case:
     def time_series(self):
         return self.family != "regression"
 
+    @property
+    def shifts(self):
+        """Whether a constant can be added to a column. A sum-of-coefficients prior feels it."""
+        prior = getattr(example(self), "prior", None)
+        return self.name != "hierarchical" and "SumOfCoefficients" not in repr(prior)
+
+    @property
+    def permutes(self):
+        """Whether column order is free. It decides Cholesky volatility, and where gaps are put."""
+        return not any(word in self.name for word in ("VARSV", "gaps"))
+
 
 class RegressionWorld:
     """Six observations on two regressors. `nu` is a prior with a function that draws from it."""

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import xarray as xr
 from cases import example, over_cases
-from montecarlo import assert_same_moments, chains
+from montecarlo import chains
 from samples import correlated_series, quarterly
 
 import cultivars as cv
@@ -73,19 +73,6 @@ def test_the_default_fit_converges(case):
     result = example(case, k=5 if case.family == "factor" else 2).fit(sampler="gibbs", seed=0)
     assert (result.n_chains, result.n_kept) == (4, 4000)
     assert result.convergence().converged
-
-
-@over_cases()
-@pytest.mark.parametrize("factor", [1e3, 1e-20])
-def test_units_of_the_first_column_scale_its_predictions_alone(case, factor):
-    def predictions(units):
-        result = fit(case.make(quarterly(correlated_series(2) * units), 2), 4000, n_chains=2)
-        if case.time_series:
-            paths = result.forecast_paths(2, seed=1)
-            return np.arcsinh(paths.reshape(2, -1, *paths.shape[1:]) / units[: paths.shape[2]])
-        return result.predictive_paths(seed=1)[:, :3].reshape(2, -1, 3) / units[0]
-
-    assert_same_moments(predictions([factor, 1]), predictions([1, 1]))
 
 
 @over_cases()

@@ -52,11 +52,14 @@ def log_density_of_root(prior: DriftPrior, amount: float, root: Array, given: Fa
 
 
 @kernel
-def _perturbed(rng: np.random.Generator, root: Array, i: int, j: int) -> tuple[Array, float]:
+def _perturbed(
+    rng: np.random.Generator, root: Array, scale: Array, i: int, j: int
+) -> tuple[Array, float]:
     """Rescale column j or shift its element i, by a step of random size; and the log Jacobian."""
     trial, step = root.copy(), math.exp(0.5 - 2.5 * rng.random()) * rng.standard_normal()
     if i > j:
-        trial[i, j] += step * (root[j, j] if rng.random() < 0.5 else root[i, i])
+        in_row_units = root[j, j] * math.sqrt(scale[i, i] / scale[j, j])
+        trial[i, j] += step * (in_row_units if rng.random() < 0.5 else root[i, i])
         return trial, 0.0
     last = len(root) if rng.random() < 0.5 else j + 1
     for row in range(j, last):
@@ -89,7 +92,7 @@ def draw_walk(
     for _ in range(2 * entries if weak else int(not math.isnan(amount_sd))):
         factor, i, j = 1.0, int(n * rng.random()), int(n * rng.random())
         if weak:
-            trial, gain = _perturbed(rng, root, max(i, j), min(i, j))
+            trial, gain = _perturbed(rng, root, prior.scale, max(i, j), min(i, j))
         else:
             factor = math.exp(math.exp(-2.5 * rng.random()) * rng.standard_normal())
             trial, gain = factor * root, (entries + 1) * math.log(factor)
