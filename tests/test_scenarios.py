@@ -82,7 +82,8 @@ def test_a_shock_that_hardly_moves_its_series_is_reported():
 def test_a_combination_is_conditioned_member_by_member():
     fits = [cv.BVAR(DATA[2 - p :], order=p).fit(100, seed=0) for p in (1, 2)]
     average = cv.bayesian_model_average(*fits)
-    scenario = cv.conditional_forecast(average, 8, {"s0": 4.0}, seed=0)
+    scenario = cv.conditional_forecast(average, 12, {"s0": 4.0}, seed=0)
+    assert len(scenario.forecast_frame(seed=0)) == scenario.forecast_paths().shape[1] == 12
     np.testing.assert_array_equal(scenario.weights, average.weights)
     assert (scenario.forecast_frame(seed=0)["s0"] == 4).all(axis=None)
     assert average.results == tuple(fits)

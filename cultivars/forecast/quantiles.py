@@ -53,20 +53,25 @@ class Forecasts(ABC):
     def forecast_paths(self, steps: int = 8, *, seed: Seed = None, exog: Any = None) -> Array:
         """Joint predictive draws, (draws, steps, k)."""
 
+    def _steps(self, steps: int | None) -> int:
+        """How far to forecast: unless a scenario sets it, 8 steps by default."""
+        return 8 if steps is None else steps
+
     def forecast(
         self,
-        steps: int = 8,
+        steps: int | None = None,
         *,
         seed: Seed = None,
         exog: Any = None,
         quantiles: Sequence[float] = (0.16, 0.5, 0.84),
     ) -> Array:
         """Predictive quantiles, (steps, k, quantiles)."""
-        return quantiles_of(self.forecast_paths(steps, seed=seed, exog=exog), quantiles)
+        paths = self.forecast_paths(self._steps(steps), seed=seed, exog=exog)
+        return quantiles_of(paths, quantiles)
 
     def forecast_frame(
         self,
-        steps: int = 8,
+        steps: int | None = None,
         *,
         seed: Seed = None,
         exog: Any = None,
@@ -77,12 +82,12 @@ class Forecasts(ABC):
         columns = pd.MultiIndex.from_product(
             [self.history.names, quantile_names(quantiles)], names=["series", "quantile"]
         )
-        dates = future_index(self.history.index, steps).rename("date")
-        return pd.DataFrame(values.reshape(steps, -1), index=dates, columns=columns)
+        dates = future_index(self.history.index, len(values)).rename("date")
+        return pd.DataFrame(values.reshape(len(values), -1), index=dates, columns=columns)
 
     def plot_forecast(
         self,
-        steps: int = 8,
+        steps: int | None = None,
         *,
         seed: Seed = None,
         exog: Any = None,
@@ -94,7 +99,7 @@ class Forecasts(ABC):
 
         (widths, levels), rows = band_levels(bands), slice(-count("history", history), None)
         values = self.forecast(steps, seed=seed, exog=exog, quantiles=levels)
-        dates, past = future_index(self.history.index, steps), self._smoothed(levels)[rows]
+        dates, past = future_index(self.history.index, len(values)), self._smoothed(levels)[rows]
         return fan(self.history.rows(rows), dates, values, widths, past)
 
     def _smoothed(self, levels: Sequence[float]) -> Array:

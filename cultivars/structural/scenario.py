@@ -1,7 +1,7 @@
 """Conditional forecasts."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,6 @@ from cultivars.structural.identified import SVARResult
 from cultivars.structural.responses import parts
 from cultivars.structural.schemes import places
 from cultivars.structural.tables import labelled
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MOST_CELLS = 2000
 _HUGE, _FEW = 10.0, 0.05
@@ -64,15 +61,6 @@ class ConditionalForecastResult(Forecasts):
         if exog is not None:
             raise SpecificationError("Give exog to conditional_forecast, which draws the paths.")
         return self.paths[:, : self._steps(steps)].copy()
-
-    def forecast(self, steps: int | None = None, **options: Any) -> Array:
-        return super().forecast(self._steps(steps), **options)
-
-    def forecast_frame(self, steps: int | None = None, **options: Any) -> pd.DataFrame:
-        return super().forecast_frame(self._steps(steps), **options)
-
-    def plot_forecast(self, steps: int | None = None, **options: Any) -> "Figure":
-        return super().plot_forecast(self._steps(steps), **options)
 
     def __repr__(self) -> str:
         return (

@@ -60,8 +60,17 @@ class Mixture(Forecasts):
             )
         return table
 
+    def _steps(self, steps: int | None) -> int:
+        own = [member.steps for member in self._members.values() if hasattr(member, "steps")]
+        return min(own) if own and steps is None else super()._steps(steps)
+
     def forecast_paths(
-        self, steps: int = 8, *, n_draws: int | None = None, seed: Seed = None, exog: Any = None
+        self,
+        steps: int | None = None,
+        *,
+        n_draws: int | None = None,
+        seed: Seed = None,
+        exog: Any = None,
     ) -> Array:
         """Joint predictive draws, (draws, steps, k). Each path comes whole from one member.
 
@@ -69,7 +78,7 @@ class Mixture(Forecasts):
             n_draws: By default `n_kept`.
             exog: The future of the exogenous regressors, for the members that have any.
         """
-        simulate = partial(self._paths, steps=count("steps", steps), exog=exog)
+        simulate = partial(self._paths, steps=count("steps", self._steps(steps)), exog=exog)
         return self._mix(self._active("forecast_paths", exog), simulate, n_draws, seed)
 
     def _paths(self, name: str, seed: int, steps: int, exog: Any) -> Array:
