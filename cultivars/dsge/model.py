@@ -1,10 +1,9 @@
 """A DSGE model: its equations, and optionally its data and priors."""
 
 import copy
-import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,21 +11,21 @@ import pandas as pd
 from cultivars.arguments import count, generator
 from cultivars.data.table import Table
 from cultivars.dsge import metropolis, requirements
+from cultivars.dsge.evaluation import Evaluations
 from cultivars.dsge.identification import flat_note
 from cultivars.dsge.likelihood import Likelihood, Solved
-from cultivars.dsge.modes import find_peaks, nowhere_solvable
+from cultivars.dsge.modes import find_peaks
 from cultivars.dsge.posterior import Posterior
 from cultivars.dsge.priors import ParameterPrior, read_priors
 from cultivars.dsge.program import indices
+from cultivars.dsge.region import draw_solvable
 from cultivars.dsge.result import PerturbationDSGEPosterior
-from cultivars.dsge.solution import Solution
 from cultivars.dsge.specification import Specification, as_equations, as_mapping, as_names
 from cultivars.dsge.system import System
 from cultivars.exceptions import IdentificationWarning, SpecificationError, warn
-from cultivars.kernels.dsge.posterior import log_prior
 from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.threads import serial_blas
-from cultivars.protocols import Array, Seed
+from cultivars.protocols import Array
 from cultivars.sampling.model import Dims, Model
 from cultivars.sampling.plan import Sampler
 from cultivars.sampling.progress import Progress
@@ -35,18 +34,8 @@ from cultivars.sampling.records import Hyperparameter
 if TYPE_CHECKING:
     from cultivars.graph.declaration import Declaration
 
-_PARTICLES_FOR_ONE_VALUE = 10_000
 
-
-class Smoothed(NamedTuple):
-    """Means given all the data, by date. Shocks are in their own units."""
-
-    states: pd.DataFrame
-    shocks: pd.DataFrame
-    measurement_errors: pd.DataFrame
-
-
-class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
+class PerturbationDSGE(Evaluations, Model[PerturbationDSGEPosterior]):
     """E_t f(y_(t+1), y_t, y_(t-1), u_t; θ) = 0, solved around its steady state.
 
     The prior is confined to where the solution is unique and stationary.
@@ -150,75 +139,6 @@ class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
         values = data["y_data"]
         index = self.index if len(values) == len(self.index) else pd.RangeIndex(len(values))
         return self._on(Table(values, self.names, index))
-
-    def solve(self, parameters: Mapping[str, float] | None = None) -> Solution:
-        """The solution at the calibration, changed by `parameters`."""
-        return Solution(self.system, self.system.values(parameters))
-
-    def log_likelihood(
-        self,
-        parameters: Mapping[str, float] | None = None,
-        *,
-        particles: int | None = None,
-        seed: Seed = None,
-    ) -> float:
-        """log p(data) from stationary states, at the calibration changed by `parameters`.
-
-        It is exact at first order. At second it is an estimate, by default from 10,000 particles.
-        """
-        self._require("data")
-        values, rng = self.system.values(parameters), None
-        if n := self._checked(particles) or (self.order == 2) * _PARTICLES_FOR_ONE_VALUE:
-            rng = generator(seed)
-        status, terms = self._likelihood.filter(values, n, rng)
-        self.system.require(status, values)
-        return float(terms.sum())
-
-    def _checked(self, particles: int | None) -> int | None:
-        if particles is not None and self.order == 1:
-            raise SpecificationError(f"particles={particles} needs a model with order=2.")
-        return None if particles is None else count("particles", particles, 2, 10**7)
-
-    def log_prior(self, parameters: Mapping[str, float] | None = None) -> float:
-        """The sum of the priors' log densities, which is not renormalised."""
-        theta = self.system.values(parameters)[self._likelihood.estimated]
-        return log_prior(self._posterior.priors, theta)
-
-    def log_posterior(self, parameters: Mapping[str, float] | None = None) -> float:
-        """The sum of those two at first order, and -inf where there is no likelihood."""
-        self._require("data")
-        self._require_first_order("An exact log posterior")
-        values = self.system.values(parameters)
-        status, terms = self._likelihood.filter(values)
-        prior = log_prior(self._posterior.priors, values[self._likelihood.estimated])
-        return -math.inf if status else prior + float(terms.sum())
-
-    def smooth(self, parameters: Mapping[str, float] | None = None) -> Smoothed:
-        """Every variable and shock, given all the data."""
-        self._require("data")
-        self._require_first_order("Smoothing")
-        solved = Solved(self._likelihood, self.system.values(parameters))
-        before, shocks = solved.smoothed()
-        states = pd.DataFrame(
-            solved.levels(before, shocks), self.index, list(self.system.variables)
-        )
-        errors = (self.data.to_frame() - states[list(self.names)]).fillna(0.0)
-        return Smoothed(
-            states,
-            pd.DataFrame(shocks * solved.shock_sds, self.index, list(self.system.shocks)),
-            errors.loc[:, solved.error_sds > 0],
-        )
-
-    def _require(self, *parts: str) -> None:
-        for part in parts:
-            if not (self.names if part == "data" else self.priors):
-                raise SpecificationError(f"This needs {part}. Create the model with {part}=.")
-
-    def _require_first_order(self, what: str) -> None:
-        if self.order == 2:
-            raise SpecificationError(
-                f"{what} needs the Kalman filter. Create the model with order=1."
-            )
 
     @property
     def variables(self) -> Dims:
@@ -324,19 +244,13 @@ class PerturbationDSGE(Model[PerturbationDSGEPosterior]):
             return np.array(self._each(lambda solved: solved.path(len(self.data), rng), draws))
 
     def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
-        return self._where_solvable(n, lambda size: self._posterior.draw_prior(size, rng))
+        return self._solvable(n, partial(self._posterior.draw_prior, rng=rng))
 
     def _draw_forward(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         forward = super()._draw_forward
-        return self._where_solvable(n, lambda size: self._stacked(forward(size, rng)))
+        return self._solvable(n, lambda size: self._stacked(forward(size, rng)))
 
-    def _where_solvable(self, n: int, draw: Callable[[int], Array]) -> dict[str, Array]:
-        kept, size = np.empty((0, len(self.priors))), n + n // 10 + 100
-        while len(kept) < n:
-            thetas = draw(size)
-            solved = self._likelihood.statuses(thetas) == 0
-            if not solved.any() and size > 20_000:
-                raise nowhere_solvable(self._likelihood, thetas)
-            kept = np.vstack([kept, thetas[solved]])
-            size = min(10 * size, 100 + math.ceil(size * (n - len(kept)) / max(solved.sum(), 0.1)))
-        return dict(zip(self.priors, kept[:n].T.copy(), strict=True))
+    def _solvable(self, n: int, draw: Callable[[int], Array]) -> dict[str, Array]:
+        return dict(
+            zip(self.priors, draw_solvable(self._likelihood, n, draw).T.copy(), strict=True)
+        )

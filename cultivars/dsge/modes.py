@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cultivars.dsge.likelihood import Likelihood
 from cultivars.dsge.posterior import Posterior
-from cultivars.exceptions import SolutionError, SpecificationError, SteadyStateError
-from cultivars.kernels.dsge.status import WRONG_STEADY_STATE
+from cultivars.dsge.region import MOST_PRIOR_DRAWS, nowhere_solvable, require_steady_formulas
 from cultivars.protocols import Array
 
-_PRIOR_DRAWS, _MOST_PRIOR_DRAWS = 200, 20_000
+_PRIOR_DRAWS = 200
 _STARTS = 8
 _NEGLIGIBLE = 15.0
 """A peak whose log mass is this much under the largest one's is left out."""
@@ -45,7 +43,7 @@ def _starts(posterior: Posterior, rng: np.random.Generator) -> list[Array]:
     """The calibration, and the best of some prior draws."""
     likelihood = posterior.likelihood
     calibration = likelihood.system.calibration[likelihood.estimated]
-    for n in (_PRIOR_DRAWS, _MOST_PRIOR_DRAWS):
+    for n in (_PRIOR_DRAWS, MOST_PRIOR_DRAWS):
         thetas = posterior.draw_prior(n, rng)
         require_steady_formulas(likelihood, thetas[:_PRIOR_DRAWS])
         points = [posterior.point(theta) for theta in (calibration, *thetas)]
@@ -54,29 +52,6 @@ def _starts(posterior: Posterior, rng: np.random.Generator) -> list[Array]:
         if ranked:
             return [points[i] for i in ranked[:_STARTS]]
     raise nowhere_solvable(likelihood, thetas)
-
-
-def require_steady_formulas(likelihood: Likelihood, thetas: Array) -> None:
-    """A steady state that holds only at the calibration would silently cut the prior."""
-    wrong = likelihood.statuses(thetas) == WRONG_STEADY_STATE
-    if wrong.mean() > 0.02:
-        try:
-            likelihood.solved(thetas[wrong.argmax()])
-        except SteadyStateError as error:
-            raise SteadyStateError(
-                f"The steady state is wrong at {wrong.mean():.0%} of the prior's draws, so it must "
-                f"be given as formulas in the estimated parameters. At one draw: {error}"
-            ) from None
-
-
-def nowhere_solvable(likelihood: Likelihood, thetas: Array) -> SpecificationError:
-    parameters = likelihood.parameters(np.median(thetas, axis=0))
-    opening = f"The data have no density at any of {len(thetas):,} draws from the prior."
-    try:
-        likelihood.system.require(likelihood.filter(parameters)[0], parameters)
-    except SpecificationError as error:
-        return type(error)(f"{opening} At its median: {error}")
-    return SolutionError(f"{opening} Centre it on parameters at which the model can be solved.")
 
 
 def climb(posterior: Posterior, start: Array) -> Peak:

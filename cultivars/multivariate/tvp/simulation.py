@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cultivars.protocols import Array
+from cultivars.structural.responses import dense, respond
 
 
 def walks(start: Array, covariance: Array, dates: int, rng: np.random.Generator) -> Array:
@@ -15,12 +16,8 @@ def walks(start: Array, covariance: Array, dates: int, rng: np.random.Generator)
 
 def propagated(first: Array, beta: Array, errors: Array) -> Array:
     """(draws, dates, k) From the first date's regressors (m,) and B (draws, dates, m, k)."""
-    (n, dates, k), paths = errors.shape, np.empty_like(errors)
-    x = np.tile(first, (n, 1))
-    for t in range(dates):
-        paths[:, t] = np.vecmat(x, beta[:, t]) + errors[:, t]
-        x[:, 1:] = np.hstack([paths[:, t], x[:, 1:-k]])
-    return paths
+    inputs = (errors + beta[:, :, 0])[..., None]
+    return respond(beta[:, :, 1:], dense(inputs), first[None, 1:])[..., 0]
 
 
 def covariances_ahead(beta: Array, roots: Array) -> Iterator[Array]:
