@@ -10,6 +10,7 @@ seconds of one default fit to all rows, and no scores.
 
 import argparse
 import time
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -41,7 +42,8 @@ def load(folder, case):
 def baseline(rows):
     priors = (cv.NormalInverseWishartPrior(t, persistence="auto") for t in TIGHTNESS)
     models = (cv.BVAR(rows, order=4, prior=prior) for prior in priors)
-    return max(models, key=cv.BVAR.log_marginal_likelihood).fit(1000, seed=0)
+    with warnings.catch_warnings(action="ignore", category=cv.ExtremeDatesWarning):
+        return max(models, key=cv.BVAR.log_marginal_likelihood).fit(1000, seed=0)
 
 
 class Automatic:

@@ -18,7 +18,7 @@ from cultivars.sampling.plan import Plan, plan_run
 from cultivars.sampling.progress import Progress
 from cultivars.sampling.records import Record
 
-STRETCHES = (1, 3, 9)
+STRETCHES = (1, 2, 8)
 _BURN = 150
 
 

@@ -1,5 +1,6 @@
 """The data that candidates are fitted to."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from cultivars.exceptions import DataError
 from cultivars.multivariate.design import Design
 from cultivars.multivariate.selection import longest_order
 
-MOST_LAG_REGRESSORS = 100
+_MOST_WORK = 128_000  # a row costs a sweep k (k p)² products: this allows 4 lags of 20 series
 _LEAST_PAIRS = 3
 
 
@@ -55,5 +56,5 @@ class Sample:
     def widest_design(self) -> Design:
         """With as many lags as the shortest series and the number of series allow."""
         n_rows = np.count_nonzero(~np.isnan(self.y.values), axis=0).min()
-        affordable = max(1, MOST_LAG_REGRESSORS // len(self.y.names))
+        affordable = max(1, math.isqrt(_MOST_WORK // len(self.y.names) ** 3))
         return self.design(min(longest_order(self.y.index, n_rows), affordable))
