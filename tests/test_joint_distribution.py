@@ -4,7 +4,9 @@ Replications are independent, so each statistic is compared with fresh draws fro
 prior by a two-sample Kolmogorov-Smirnov test, which sees a wrong location, scale or shape.
 """
 
+from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from cases import example, joint_draw, over_cases
@@ -24,10 +26,16 @@ def statistics(world, theta, y):
     return np.concatenate([*(np.ravel(theta[name]) for name in names), tied])
 
 
+@cache
+def prior_statistics(world):
+    """Draws of them from the prior, and the generator that is left."""
+    rng = np.random.default_rng(0)
+    return np.array([statistics(world, *joint_draw(world, rng)) for _ in range(REFERENCE)]), rng
+
+
 def run(world, plant=None):
     """The smallest p-value, corrected for the number of statistics; the share that moved."""
-    rng = np.random.default_rng(0)
-    reference = np.array([statistics(world, *joint_draw(world, rng)) for _ in range(REFERENCE)])
+    reference, rng = deepcopy(prior_statistics(world))
     swept, moved = [], []
     for _ in range(REPLICATIONS):
         theta, y = first, _ = joint_draw(world, rng)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from montecarlo import FALSE_ALARM, assert_mean
 from scipy import stats
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import cultivars as cv
 from cultivars.kernels import linalg, student, tails, variates
@@ -93,10 +93,9 @@ def blas_threads_when_limited():
 
 
 def test_any_thread_can_limit_blas_and_the_limit_is_restored():
-    before = blas_threads()
-    with ThreadPoolExecutor(1) as pool:
+    with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
         assert blas_threads_when_limited() == pool.submit(blas_threads_when_limited).result() == {1}
-    assert blas_threads() == before
+        assert blas_threads() == {2}
 
 
 def test_editing_a_callee_in_another_file_refreshes_the_cache(tmp_path):

@@ -15,6 +15,15 @@ FIXTURES = Path(__file__).parent / "fixtures"
 FIT = cv.BVAR(running_example(), order=1).fit(20, seed=0)
 
 
+def test_an_automatic_fit_saved_in_format_1_opens_whole():
+    fit, data = cv.load(FIXTURES / "format1_auto.nc"), cv.load_example("us_macro").iloc[:24, :2]
+    np.testing.assert_array_equal(fit.history.values, data)
+    assert list(fit.weights) == [weight for weight in fit.candidates["weight"] if weight]
+    assert fit.reasons[0] in repr(fit)
+    assert str(fit.forecast_frame(1).index[0]) == "1965Q2"
+    assert fit.choice.fit(data, 4, n_burn=2).n_kept == fit.n_kept == 2
+
+
 def test_a_var_saved_in_format_1_opens_whole():
     fit = cv.load(FIXTURES / "format1_var.nc")
     prior = cv.NormalInverseWishartPrior(0.3, persistence="auto") + cv.SumOfCoefficientsPrior()
