@@ -13,7 +13,7 @@ from cultivars.exceptions import SpecificationError
 MOST_STEPS, MOST_LAGS = 1000, 24
 
 app = typer.Typer(
-    help="Bayesian forecasts and robust regressions from a CSV file.",
+    help="Bayesian forecasts and robust regressions from a CSV, Excel or Parquet file.",
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -84,7 +84,7 @@ def forecast(
     ] = False,
     scenario: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A CSV file of future values to take as given."),
+        typer.Option(metavar="FILE", help="A file of future values to take as given."),
     ] = None,
     start: Start = None,
     end: End = None,
