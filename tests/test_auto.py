@@ -291,3 +291,54 @@ def test_pymc_is_not_imported():
     fit = "cv.AutoBVAR(cv.load_example('us_macro')[:30]).fit(40, seed=0).summary()"
     code = f"import sys, cultivars as cv; {fit}; assert 'pymc' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def monthly(**columns):
+    frame = pd.DataFrame(columns)
+    return frame.set_axis(pd.period_range("2000-03", periods=len(frame), freq="M"))
+
+
+def test_a_december_peak_is_forecast_and_not_discounted():
+    errors = simulated([[0, 0]], 96).to_numpy()
+    y = monthly(sales=100 + errors[:, 0], other=errors[:, 1])
+    y["sales"] += 10 * (y.index.month == 12)
+    fit = cv.AutoBVAR(y).fit(600, seed=0)
+    median = fit.forecast_frame(14, seed=0)["sales", "q50"]
+    assert np.abs(median - 100 - 10 * (median.index.month == 12)).max() < 1.5
+    assert np.isfinite(fit.candidates["score"]).all()
+    assert "seasonal pattern in 'sales'," in repr(fit)
+    dummies = pd.get_dummies(y.index.month, drop_first=True).set_axis(y.index).add_prefix("m")
+    assert "seasonal" not in repr(cv.AutoBVAR(y, exog=dummies).choose())
+
+
+def test_seasonal_dummies_are_those_that_exog_could_give():
+    y = monthly(a=simulated([[0.5]], 40).to_numpy()[:, 0])
+    dates = pd.period_range(y.index[0], periods=54, freq="M")
+    dummies = pd.get_dummies(dates.month, drop_first=True).set_axis(dates).add_prefix("m")
+    own, given = cv.BVAR(y, order=2, trend="cs"), cv.BVAR(y, order=2, exog=dummies[:40])
+    np.testing.assert_allclose(
+        own.fit(20, seed=0).forecast_paths(14, seed=0),
+        given.fit(20, seed=0).forecast_paths(14, seed=0, exog=dummies[40:]),
+    )
+    first, second = (m.build().point_logps(round_vals=8, mode="FAST_COMPILE") for m in (own, given))
+    assert first == second
+    with pytest.raises(cv.DataError, match="monthly or quarterly"):
+        cv.BVAR(y.to_numpy(), order=1, trend="cs").fit()
+
+
+@pytest.mark.parametrize("rest", [40, 84])
+def test_a_rate_at_its_floor_keeps_its_uncertainty(rest):
+    errors = simulated([[0, 1]], 130 + rest).to_numpy()
+    y = monthly(x=errors[:, 0], rate=np.r_[4 + 0.2 * errors[:130, 1], [0.25] * rest])
+    fit = cv.AutoBVAR(y).fit(600, seed=0)
+    low, high = fit.forecast_frame(12, seed=0)["rate"].iloc[-1][["q05", "q95"]]
+    assert high - low > 0.2
+    assert "equal values in a row in 'rate'" in repr(fit)
+
+
+def test_a_late_event_dummy_leaves_the_rows_held_out_and_a_short_series_is_named():
+    y = monthly(a=simulated([[0.5]], 70).to_numpy()[:, 0])
+    event = monthly(event=1.0 * (np.arange(70) == 65))
+    assert "35 held-out rows" in repr(cv.AutoBVAR(y, exog=event).choose())
+    y["new"] = np.r_[[np.nan] * 62, simulated([[0]], 8, seed=1).to_numpy()[:, 0]]
+    assert "few values of 'new'" in repr(cv.AutoBVAR(y).choose())

@@ -18,6 +18,7 @@ _REWORDINGS = {
     r"^y (?=has|skips|needs)": "The file ",
     r"and y has (\d+)\..*": r"and there are \1. Supply more rows.",
     r"pass only the rows on one side": "keep the rows on one side with --start or --end",
+    r"to that of y\b": "to that of the data",
     r"pass them without their dates": "delete the date column",
     r"pass only a stretch of complete rows": "leave the row out with --start or --end",
     r"(?<=[Ll]eave it out)(, or pass it as exog|; trend=.*the index)?\.": " with --columns.",

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 import cultivars as cv
+from cultivars.arguments import quoted
 from cultivars.cli.source import require_dates
 from cultivars.data.dates import date_labels
 from cultivars.data.files import read_table
@@ -37,8 +38,10 @@ def section(scenario: Any, path: Path) -> Section:
     cells = table.map(lambda value: f"{value:g}", na_action="ignore").fillna("").to_numpy()
     rows = [[date, *row] for date, row in zip(date_labels(table.index), cells, strict=True)]
     chance = "less than 0.1%" if scenario.plausibility < 1e-3 else f"{scenario.plausibility:.1%}"
+    soft = [name for name in table if name + _SD in read_table(path, time_series=False)]
+    within = f", and those of {quoted(soft)} to within any sds there" * bool(soft)
     notes = [
-        f"The forecast takes these values from {path.name} as given, to within any sds there.",
+        f"The forecast takes these values from {path.name} as given{within}.",
         f"Left alone, the model strays as far from its expectation with probability {chance}."
         + " Its answer is an extrapolation." * (scenario.plausibility < _UNUSUAL_BELOW),
     ]

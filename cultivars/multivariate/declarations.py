@@ -19,7 +19,7 @@ from cultivars.graph.distributions import Unknown
 from cultivars.graph.shrinkage import declare_scales
 from cultivars.graph.transforms import ShrunkMatrix, WhitenedElements, WhitenedMatrix
 from cultivars.multivariate.chains import Layout
-from cultivars.multivariate.design import Centring, Design, regressor_matrix
+from cultivars.multivariate.design import Centring, Design
 from cultivars.multivariate.posterior import Rough
 from cultivars.protocols import Array, Tensor
 
@@ -40,14 +40,14 @@ def declare_sample(graph: Declaration, design: Design, error_sd: Array) -> Sampl
     presample = graph.data("presample", design.filled[: design.order], "lag", "series")
     exog = design.exog and graph.data("exog", design.exog.values, "time", "exogenous")
     series, gaps = pt.concatenate([presample, y]), design.gaps
-    x = regressor_matrix(pt, series, exog, design.order, design.trend)
+    x = design.regressors_of(pt, series, exog)
     if not len(gaps):
         return Sample(x, y, x, pt.zeros_like(y), {})
     prior = Unknown.dist(*map(graph.numbers, (gaps.guess, gaps.prior_precision)))
     spread = gaps.guess, error_sd[gaps.series]
     missing = graph.variable("missing", prior, WhitenedElements(), spread, "cell")
     series = series[gaps.dates, gaps.series].set(missing)
-    completed_x = regressor_matrix(pt, series, exog, design.order, design.trend)
+    completed_x = design.regressors_of(pt, series, exog)
     return Sample(x, y, completed_x, series[design.order :] - y, {"missing": missing})
 
 

@@ -16,9 +16,16 @@ from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.linalg import triangular_factor
 from cultivars.multivariate.gaps import MissingCells, interpolated
 from cultivars.multivariate.scales import autocorrelation, residual_scale, without_outliers
+from cultivars.multivariate.seasons import seasonal_dummies
 from cultivars.protocols import Array, PriorContext, Tensor
 
-TRENDS = {"n": (), "c": ("const",), "ct": ("const", "trend"), "ctt": ("const", "trend", "trend2")}
+TRENDS = {
+    "n": (),
+    "c": ("const",),
+    "ct": ("const", "trend"),
+    "ctt": ("const", "trend", "trend2"),
+    "cs": ("const",),
+}
 
 
 def regressor_matrix(xp: Any, series: Tensor, exog: Tensor, order: int, trend: str) -> Tensor:
@@ -82,13 +89,25 @@ class Design:
 
     @cached_property
     def x(self) -> Array:
-        exog = self.exog and self.exog.values
-        return regressor_matrix(np, self.filled, exog, self.order, self.trend)
+        return self.regressors_of(np, self.filled, self.exog and self.exog.values)
+
+    @cached_property
+    def seasons(self) -> Table | None:
+        """The scored rows' seasonal dummies, which come between the lags and `exog`."""
+        return seasonal_dummies(self.data.index, self.order) if self.trend == "cs" else None
+
+    def regressors_of(self, xp: Any, series: Tensor, exog: Tensor, steps: int = 0) -> Tensor:
+        """`regressor_matrix` with any seasons, for `series` that run `steps` past the data."""
+        if self.seasons:
+            dummies = seasonal_dummies(self.data.index, self.order, steps).values
+            exog = dummies if exog is None else xp.concatenate([dummies, exog], axis=1)
+        return regressor_matrix(xp, series, exog, self.order, self.trend)
 
     @cached_property
     def regressors(self) -> tuple[str, ...]:
         lags = (f"{name}.L{lag + 1}" for lag in range(self.order) for name in self.data.names)
-        return (*TRENDS[self.trend], *lags, *(self.exog.names if self.exog else ()))
+        later = (name for table in (self.seasons, self.exog) if table for name in table.names)
+        return (*TRENDS[self.trend], *lags, *later)
 
     @property
     def lag_rows(self) -> slice:
@@ -155,7 +174,7 @@ class Design:
     def future_regressors(self, steps: int, exog: Any) -> Array:
         """(steps, m) X after the sample. Lags that fall after it are zero."""
         padded = np.vstack([self.filled, np.zeros((steps, len(self.data.names)))])
-        known = regressor_matrix(np, padded, None, self.order, self.trend)[-steps:]
+        known = self.regressors_of(np, padded, None, steps)[-steps:]
         return np.hstack([known, future_exog(exog, self.exog, self.data.index, steps)])
 
     def constants(self, known: Array, beta: Array) -> Array:

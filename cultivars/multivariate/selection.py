@@ -11,7 +11,6 @@ from scipy.special import softmax
 from cultivars.arguments import count
 from cultivars.bayes.priors import NormalInverseWishartPrior
 from cultivars.bayes.priors.composition import resolve
-from cultivars.data.dates import as_coordinate
 from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.threads import serial_blas
@@ -20,6 +19,7 @@ from cultivars.multivariate.design import Design
 from cultivars.multivariate.evidence import complete_rows, on_block
 from cultivars.multivariate.large_dim.bayesian import BVAR
 from cultivars.multivariate.posterior import log_evidence
+from cultivars.multivariate.seasons import seasons_a_year
 
 TIGHTNESS = (0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1.0, 2.0)
 PERSISTENCE = (1.0, "auto", 0.5, 0.0)
@@ -95,9 +95,4 @@ def _common_sample(data: Table, max_order: int | None) -> tuple[slice, int]:
 
 def longest_order(index: pd.Index, n_rows: int) -> int:
     """The most lags worth trying: 13 for monthly data, else 5, and at most a fifth of the rows."""
-    return max(1, min(13 if _is_monthly(index) else 5, n_rows // 5))
-
-
-def _is_monthly(index: pd.Index) -> bool:
-    dates = as_coordinate(index[:2])
-    return isinstance(dates, pd.DatetimeIndex) and 26 <= (dates[-1] - dates[0]).days <= 35
+    return max(1, min(13 if seasons_a_year(index) == 12 else 5, n_rows // 5))

@@ -43,7 +43,8 @@ class VAR[R: VARResult](Model[R]):
             Missing values, and dates that the index skips, are drawn with the parameters.
         order: The number of lags.
         prior: A prior record, or several joined by `+`.
-        trend: "n" for no deterministic terms, "c" a constant, "ct" and "ctt" time and its square.
+        trend: "n" for no deterministic terms, "c" a constant, "ct" and "ctt" time and its square,
+            "cs" a constant and seasonal dummies.
         exog: (rows, q) Regressors that enter at the same date as y_t.
         names: Names for the series, in place of those that `y` has.
 

@@ -54,7 +54,7 @@ def posterior_predictive_check(
     if not isinstance(result, ReplicatingResult):
         raise SpecificationError(
             f"A {type(result).__name__} has no `observed` and `posterior_replications`. Pass the "
-            "result of `fit()`."
+            "result of `fit()`; of an AutoBVAR, its `best`."
         )
     simulate = result.posterior_replications
     return _check("posterior", result, simulate, statistics, n_replications, seed, {})

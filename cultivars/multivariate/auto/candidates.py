@@ -41,6 +41,7 @@ class Candidate(Record):
     series: tuple[str, ...]
     window: int | None = None
     prior_impact: float = 10.0
+    trend: str = "c"
 
     @property
     def stochastic(self) -> bool:
@@ -49,6 +50,7 @@ class Candidate(Record):
     def model(self, sample: Sample) -> VAR[Any]:
         design = sample.last(self.window).design(self.order, self.series)
         settings: Any = {"order": self.order, "prior": self.prior, "exog": design.exog}
+        settings["trend"] = self.trend
         if self.stochastic:
             settings |= {"prior_phi": PRIOR_PHI, "prior_impact": self.prior_impact}
             return BVARSV(design.data, errors=self.errors, **settings)
@@ -59,7 +61,9 @@ def propose(sample: Sample, tuning: Tuning) -> list[Candidate]:
     """Models that differ in several ways at once, since a mixture gains most from those."""
     names = sample.y.names
     reordered = tuple(names[j] for j in np.argsort(-tuning.unsteadiness, kind="stable"))
-    tuned = Candidate("SV", "stochastic", "t", tuning.order, tuning.prior, names)
+    tuned = Candidate(
+        "SV", "stochastic", "t", tuning.order, tuning.prior, names, trend=sample.trend
+    )
     standard = replace(STANDARD, persistence=tuning.prior.persistence)
     found = [
         tuned,
@@ -76,6 +80,7 @@ def propose(sample: Sample, tuning: Tuning) -> list[Candidate]:
         cross = {name: _TIGHTER * value for name, value in tuning.prior.cross.items()}
         tight: Any = {"prior": replace(tuning.prior, cross=cross), "prior_impact": _TIGHT_IMPACT}
         found.append(replace(tuned, name="SV, latest", series=reordered, window=latest, **tight))
+    found = [c for c in found if not (c.stochastic and sample.resting)]
     return [c for c in found if c.window is None or _can_fit(c, sample)]
 
 
@@ -83,7 +88,7 @@ def _retuned(sample: Sample, candidate: Candidate) -> list[Candidate]:
     """With the lags and the prior that suit its own window."""
     if not _can_fit(candidate, sample):
         return []
-    tuning = tune(sample.last(candidate.window).widest_design())
+    tuning = tune(sample.last(candidate.window).widest_design(candidate.trend))
     retuned = replace(candidate, order=tuning.order, prior=tuning.prior)
     return [
         replace(retuned, name="SV, recent, retuned"),
@@ -94,6 +99,6 @@ def _retuned(sample: Sample, candidate: Candidate) -> list[Candidate]:
 def _can_fit(candidate: Candidate, sample: Sample) -> bool:
     """A series or a regressor may stand still, or be missing, in the last rows."""
     try:
-        return bool(candidate.model(sample).terms)
+        return not sample.last(candidate.window).resting and bool(candidate.model(sample).terms)
     except DataError:
         return False

@@ -7,7 +7,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from cultivars.exceptions import DataError
+from cultivars.exceptions import DataError, NumericalError
 from cultivars.multivariate.auto.candidates import Candidate
 from cultivars.multivariate.auto.filtering import later_log_densities
 from cultivars.multivariate.auto.sample import Sample
@@ -36,10 +36,15 @@ def held_out_scores(sample: Sample, candidates: Sequence[Candidate]) -> Array:
 
 def _score(sample: Sample, candidate: Candidate, first: int, stop: int) -> Array:
     """The seed is fixed, so that the data alone decide the choice."""
+    start = max(0, first - (candidate.window or first))
     try:
+        if start + candidate.order < first:
+            sample = sample.without_exog_at_rest(slice(start + candidate.order, first))
         model = candidate.model(sample.rows(0, first))
         fit = model.fit(_ITERATIONS, n_burn=_BURN, sampler="gibbs", seed=first, progress=False)
-    except DataError:  # such as a series that had not yet begun
+    except (DataError, NumericalError):  # such as a series that had not yet begun
         return np.full(stop - first, np.nan)
     rows = slice(first - candidate.order, stop - candidate.order)
-    return later_log_densities(fit, sample.design(candidate.order, candidate.series), rows)
+    return later_log_densities(
+        fit, sample.design(candidate.order, candidate.series, candidate.trend), rows
+    )

@@ -64,7 +64,7 @@ class AutoBVAR:
     def _choice(self) -> AutoBVARChoice:
         sample = self._sample
         with serial_blas:
-            tuning = tune(sample.widest_design())
+            tuning = tune(sample.widest_design(sample.trend))
             candidates = propose(sample, tuning)
             scores = held_out_scores(sample, candidates)
         favoured = np.array([c.stochastic == bool(tuning.volatile) for c in candidates])

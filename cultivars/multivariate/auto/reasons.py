@@ -1,6 +1,6 @@
 """A choice, in plain sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import logsumexp
@@ -9,9 +9,10 @@ from cultivars.arguments import quoted
 from cultivars.bayes.priors.by_series import SeriesMinnesotaPrior
 from cultivars.data.table import place
 from cultivars.multivariate.auto.candidates import Candidate
-from cultivars.multivariate.auto.sample import Sample
+from cultivars.multivariate.auto.sample import LONGEST_REST, Sample
 from cultivars.multivariate.auto.tuning import Tuning
 from cultivars.multivariate.scales import OUTLYING
+from cultivars.multivariate.selection import longest_order
 from cultivars.protocols import Array
 
 
@@ -23,9 +24,10 @@ def explain(
     heavy = _standing([c.errors == "t" for c in candidates], scores, weights)
     reasons = [
         _lags(tuning),
+        *_cautions(sample),
         _persistence(tuning.prior),
         _shrinkage(tuning.prior),
-        _volatility(tuning.volatile, stochastic),
+        _resting(sample) if sample.resting else _volatility(tuning.volatile, stochastic),
         _tails(tuning.extreme, heavy),
     ]
     if windows := sorted({c.window for c in candidates if c.window}, reverse=True):
@@ -49,6 +51,26 @@ def _lags(tuning: Tuning) -> str:
     )
 
 
+def _cautions(sample: Sample) -> Iterator[str]:
+    if sample.seasonal:
+        names = quoted(sample.seasonal)
+        yield f"There is a seasonal pattern in {names}, so every model has seasonal dummies."
+    index, lengths = sample.y.index, sample.lengths
+    most = longest_order(index, max(lengths.values()))
+    if short := [name for name, n in lengths.items() if longest_order(index, n) < most]:
+        yield (
+            f"The few values of {quoted(short)} limit the lags, and the held-out rows, for every "
+            "series. The others may be forecast better without it."
+        )
+
+
+def _resting(sample: Sample) -> str:
+    return (
+        f"There are {LONGEST_REST} or more equal values in a row in {quoted(sample.resting)}. "
+        "Stochastic volatility would take that for certainty, so it is not tried."
+    )
+
+
 def _volatility(volatile: tuple[str, ...], standing: str) -> str:
     if not volatile:
         return (
@@ -66,7 +88,7 @@ def _tails(extreme: tuple[str, ...], standing: str) -> str:
         return f"No date is extreme, so normal errors are tried too. Heavy-tailed ones {standing}."
     return (
         f"Some errors in {quoted(extreme)} exceed {OUTLYING:g} standard deviations, so every "
-        "model has heavy tails, which discount extreme dates."
+        "model has heavy tails. They discount extreme dates, unless a stormy spell explains those."
     )
 
 

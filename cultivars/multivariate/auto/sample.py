@@ -2,17 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cultivars.data.table import Table
 from cultivars.exceptions import DataError
 from cultivars.multivariate.design import Design
+from cultivars.multivariate.seasons import seasonal_series
 from cultivars.multivariate.selection import longest_order
 
 _MOST_WORK = 128_000  # a row costs a sweep k (k p)² products: this allows 4 lags of 20 series
 _LEAST_PAIRS = 3
+LONGEST_REST = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +52,50 @@ class Sample:
         """The last `n_rows` rows, or all."""
         return self.rows(max(0, len(self) - (n_rows or len(self))))
 
-    def design(self, order: int, series: tuple[str, ...] | None = None) -> Design:
+    def without_exog_at_rest(self, rows: slice) -> Self:
+        """Without the regressors that rest in these `rows` of `y`, as a later event's does."""
+        if self.exog is None:
+            return self
+        moves = np.ptp(self.exog.values[rows.start - 1 : rows.stop - 1], axis=0) > 0
+        names = tuple(compress(self.exog.names, moves))
+        exog = Table(self.exog.values[:, moves], names, self.exog.index)
+        return type(self)(self.y, exog if names else None)
+
+    @cached_property
+    def seasonal(self) -> tuple[str, ...]:
+        """The series with a pattern that `exog` does not already give."""
+        try:
+            if found := seasonal_series(self.y):
+                Design.checked(self.y, 1, "cs", self.exog, None)
+        except DataError:
+            return ()
+        return found
+
+    @cached_property
+    def resting(self) -> tuple[str, ...]:
+        """The series that keep one value for so long that their volatility would sink to zero."""
+        if len(self) < LONGEST_REST:
+            return ()
+        rests = np.ptp(sliding_window_view(self.y.values, LONGEST_REST, axis=0), axis=-1) == 0
+        return tuple(compress(self.y.names, rests.any(axis=0)))
+
+    @property
+    def trend(self) -> str:
+        return "cs" if self.seasonal else "c"
+
+    @property
+    def lengths(self) -> dict[str, int]:
+        """How many values each series has."""
+        return dict(zip(self.y.names, np.sum(~np.isnan(self.y.values), axis=0), strict=True))
+
+    def design(self, order: int, series: tuple[str, ...] | None = None, trend: str = "c") -> Design:
         """The regression with `order` lags, of the series in the order given."""
         names = series or self.y.names
         y = Table(self.y.values[:, [*map(self.y.names.index, names)]], names, self.y.index)
-        return Design(y, order, "c", self.exog and self.exog.rows(slice(order - 1, None)))
+        return Design(y, order, trend, self.exog and self.exog.rows(slice(order - 1, None)))
 
-    def widest_design(self) -> Design:
+    def widest_design(self, trend: str = "c") -> Design:
         """With as many lags as the shortest series and the number of series allow."""
-        n_rows = np.count_nonzero(~np.isnan(self.y.values), axis=0).min()
+        n_rows = min(self.lengths.values())
         affordable = max(1, math.isqrt(_MOST_WORK // len(self.y.names) ** 3))
-        return self.design(min(longest_order(self.y.index, n_rows), affordable))
+        return self.design(min(longest_order(self.y.index, n_rows), affordable), trend=trend)
