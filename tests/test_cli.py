@@ -163,7 +163,7 @@ def damaged(frame, row, value):
         (lambda f: f.assign(c=1.0), [], "'c' is constant. Leave it out with --columns.$"),
         (lambda f: f.assign(c=range(240)), [], "exact trend. Leave it out with --columns.$"),
         (lambda f: f.assign(c=f.a), [], "'c' duplicates 'a'. Leave it out with --columns.$"),
-        (lambda f: f[:3], [], "4 rows"),
+        (lambda f: f[:3], [], "needs 4 values in a row"),
         (lambda f: f.set_axis(f.index.strftime("01/%m/%Y"))[:4], [], "'01/03/1960', an ambiguous"),
         (lambda f: f.set_axis(f.index.strftime("%Y%q")), [], "19611 follows 19604"),
         (lambda f: f, ["--columns", "a,z"], "no column 'z'. Choose among 'a', 'b'"),

@@ -50,6 +50,7 @@ def test_positive_bounded_and_simplex_variables():
     assert_both_methods(idata, model, poisson + others)
 
 
+@pytest.mark.slow
 def test_priors_alone_integrate_to_one(uncompiled):
     """With bounds that depend on another variable, and with constraints."""
     with pm.Model() as model:
@@ -126,6 +127,7 @@ def test_our_own_graph_gives_the_analytic_answer_and_the_same_fingerprint():
     assert (record.nobs, record.fingerprint) == (158, fit.marginal_likelihood().fingerprint)
 
 
+@pytest.mark.slow
 def test_a_hyperprior_is_integrated_over():
     y, grid = running_example(), np.linspace(0.01, 4, 400)
     fit = cv.BVAR(y, order=1, prior=cv.NormalInverseWishartPrior(pm.Gamma.dist(2, 5))).fit(

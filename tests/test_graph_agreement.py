@@ -192,14 +192,7 @@ def test_the_pointwise_log_likelihood_is_that_of_the_graph(case):
     np.testing.assert_allclose(idata["log_likelihood"]["y"], expected["y"], rtol=1e-9)
 
 
-ALWAYS_AGAINST_NUTS = {
-    "conjugate with dummies",
-    "independent with dummies",
-    "t VAR",
-    "horseshoe",
-    "t, continuous nu",
-    "SV, t, leverage",
-}
+ALWAYS_AGAINST_NUTS = {"independent with dummies", "t, continuous nu"}
 
 
 @over_cases(

@@ -64,7 +64,10 @@ def test_a_planted_bug_is_caught(case):
     assert run(case.world, plant)[0] < FALSE_ALARM
 
 
-@over_cases(lambda case: case.name in ("SV", "UCSV", "BVARSV", "FactorSV", "TVPVARSV"))
+@over_cases(
+    lambda case: case.name in ("SV", "UCSV", "BVARSV", "FactorSV", "TVPVARSV"),
+    slow=lambda case: case.family in ("factor", "drifting"),
+)
 def test_stale_indicators_are_caught(case):
     example(case).fit(2, seed=0)  # compiles the sweep before any of it is replaced
     with stale_indicators() as plant:

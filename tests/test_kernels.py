@@ -92,8 +92,9 @@ def blas_threads_when_limited():
         return blas_threads()
 
 
-def test_any_thread_can_limit_blas_and_the_limit_is_restored():
-    with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
+def test_any_thread_can_limit_blas_and_the_limit_is_restored(request):
+    request.addfinalizer(threadpool_limits(2).restore_original_limits)
+    with ThreadPoolExecutor(1) as pool:
         assert blas_threads_when_limited() == pool.submit(blas_threads_when_limited).result() == {1}
         assert blas_threads() == {2}
 
