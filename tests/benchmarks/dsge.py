@@ -117,7 +117,8 @@ def main(folder):
         **dsge_models.smets_wouters(), priors=priors, data=medium_data(folder)
     )
     print(f"Smets-Wouters: {medium.log_likelihood():.1f} after {time.process_time() - began:.1f} s")
-    print(report("Smets-Wouters", medium).summary())
+    fit = report("Smets-Wouters", medium, n_draws=500, n_burn=0, n_chains=4)
+    print(fit.convergence(), fit.summary(), sep="\n")
 
 
 if __name__ == "__main__":
