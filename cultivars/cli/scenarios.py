@@ -38,7 +38,8 @@ def section(scenario: Any, path: Path) -> Section:
     cells = table.map(lambda value: f"{value:g}", na_action="ignore").fillna("").to_numpy()
     rows = [[date, *row] for date, row in zip(date_labels(table.index), cells, strict=True)]
     chance = "less than 0.1%" if scenario.plausibility < 1e-3 else f"{scenario.plausibility:.1%}"
-    soft = [name for name in table if name + _SD in read_table(path, time_series=False)]
+    written = read_table(path, time_series=False).columns
+    soft = [name for name in table if name + _SD in written]
     within = f", and those of {quoted(soft)} to within any sds there" * bool(soft)
     notes = [
         f"The forecast takes these values from {path.name} as given{within}.",
