@@ -10,7 +10,14 @@ from cultivars.sampling.convergence import ConvergenceTest
 from cultivars.sampling.plan import Plan
 from cultivars.sampling.result import Result
 
-LONGEST_STRETCH = {"gibbs": 256, "nuts": 16, "gibbs+nuts": 32, "metropolis": 256, "particle": 32}
+LONGEST_STRETCH = {
+    "gibbs": 256,
+    "nuts": 16,
+    "gibbs+nuts": 32,
+    "metropolis": 256,
+    "particle": 32,
+    "pymc": 32,
+}
 """How many times longer than the first attempt the last may be."""
 
 _MOST_NUMBERS = 4 * 10**9
