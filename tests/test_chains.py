@@ -16,15 +16,18 @@ def autoregression(shape, phi=0.7, seed=0):
 
 
 @pytest.mark.parametrize("tied", [False, True])
-@pytest.mark.parametrize("length", [400, 401])
-def test_values_equal_arviz(length, tied):
-    draws = autoregression((3, length)) * [[1], [1], [1.5]]
+@pytest.mark.parametrize(
+    ("length", "phi", "offset"),
+    [(400, 0.7, 0), (403, 0.7, 0), (9, 0.7, 0), (30, -0.8, 0), (101, 0.99, 0), (2501, 0.7, 2)],
+)
+def test_values_equal_arviz(length, phi, offset, tied):
+    draws = autoregression((3, length), phi) * [[1], [1], [1.5]] + [[0], [0], [offset]]
     draws = draws.round() if tied else draws
     assert rhat(*draws) == pytest.approx(az.rhat(draws), rel=1e-12)
     assert ess_bulk(*draws) == pytest.approx(az.ess(draws), rel=1e-9)
     assert ess_tail(*draws) == pytest.approx(az.ess(draws, method="tail", prob=(0.05, 0.95)))
     assert mcse(*draws) == pytest.approx(az.mcse(draws))
-    halves = np.stack([draws[0, :200], draws[0, -200:]])
+    halves = np.stack([draws[0, : length // 2], draws[0, -(length // 2) :]])
     assert rhat(draws[0]) == pytest.approx(az.rhat(halves), rel=1e-12)
 
 

@@ -1,4 +1,4 @@
-"""Compiled code finds a place where neither the install folder nor the home can be written."""
+"""Compiling is announced, and its code finds a place even with no folder of ours to write in."""
 
 import os
 import subprocess
@@ -35,3 +35,13 @@ def test_a_folder_that_others_can_write_is_refused(run, folder):
     folder.chmod(0o777)
     assert "Set NUMBA_CACHE_DIR" in run().stderr
     assert not any(folder.iterdir())
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(tmp_path):
+    script = (
+        "import numpy; from cultivars.kernels import linalg\n"
+        "linalg.sum_of_squares(numpy.ones(2)), linalg.sum_of_logs(numpy.ones(2))"
+    )
+    settings = {"env": os.environ | {"NUMBA_CACHE_DIR": tmp_path}, "capture_output": True}
+    runs = [subprocess.run([sys.executable, "-c", script], check=True, **settings) for _ in "12"]
+    assert [(run.stdout, run.stderr.count(b"Compiling")) for run in runs] == [(b"", 1), (b"", 0)]

@@ -1,14 +1,11 @@
 """report.html, and users' names in every output."""
 
 import base64
-import subprocess
-import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
-import pytest
 from commands import invoke, prose, succeed
 
 import cultivars as cv
@@ -108,15 +105,3 @@ def test_the_names_of_regressors_stay_text(tmp_path):
     assert "script" not in page.tags
     assert [row[0] for row in page.table("regressor")] == ["Intercept", "$x_$ 物価"]
     assert set(page.charts[0].itertext()) >= set(data.columns)
-
-
-@pytest.mark.parametrize(
-    ("body", "notices"), [("pass", 0), ("[njit(lambda: 1)() for _ in 'ab']", 1)]
-)
-def test_compiling_is_announced_once(body, notices):
-    script = (
-        "from numba import njit\nfrom cultivars.cli.messages import reporting\n"
-        f"with reporting(): {body}"
-    )
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert (run.stdout, run.stderr.count("Compiling")) == ("", notices)

@@ -12,6 +12,7 @@ import cultivars as cv
 from cultivars.kernels import banded, mixture, states, volatility
 from cultivars.kernels.variates import draw_opposite
 from cultivars.kernels.volatility_filter import Linear, log_likelihoods
+from cultivars.kernels.volatility_parameters import VolatilityPrior
 
 
 def returns(n=300, seed=0, rho=0.0):
@@ -100,7 +101,7 @@ def test_the_opposite_draw_keeps_its_probabilities():
 @pytest.mark.parametrize("shock", [1e-9, 1.0, 40.0])
 def test_the_block_is_exact_where_the_mixture_is_not(shock):
     """Two dates by quadrature, under a prior so tight that the error stays far in a tail."""
-    rng, prior = np.random.default_rng(0), volatility.VolatilityPrior(0.0, 0.05)
+    rng, prior = np.random.default_rng(0), VolatilityPrior(0.0, 0.05)
     squares, h, draws = np.array([shock, 1.0]) ** 2, np.zeros(2), np.empty((20_000, 2))
     for draw in draws:
         volatility.draw_volatility(rng, prior, 0.0, squares, squares[:0], (0.0, 1.0, 0.2, 0.0), h)

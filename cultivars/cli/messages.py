@@ -1,16 +1,13 @@
 """Errors and warnings as plain lines on standard error."""
 
 import re
-import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 import typer
 
 from cultivars.exceptions import CultivarsError, CultivarsWarning
-
-_COMPILING = "Compiling the samplers. That takes a minute or so, and later runs reuse them."
 
 # The library words its remedies for Python. These say the same to someone who has only a file.
 _REWORDINGS = {
@@ -48,7 +45,7 @@ def reporting() -> Iterator[list[str]]:
             typer.echo(f"Warning: {line}", err=True)
 
     try:
-        with warnings.catch_warnings(), _announcing_compilation():
+        with warnings.catch_warnings():
             warnings.simplefilter("always", CultivarsWarning)
             warnings.showwarning = show
             yield shown
@@ -58,25 +55,6 @@ def reporting() -> Iterator[list[str]]:
         raise _stop("Error: Out of memory. Use fewer columns, rows or steps.", 1) from None
     except KeyboardInterrupt:
         raise _stop("Interrupted.", 130) from None
-
-
-def _announcing_compilation() -> AbstractContextManager[None]:
-    """Tell the user once if numba has to compile, which it does only when its cache misses."""
-    from numba.core import event
-
-    class Announcer(event.Listener):
-        told = False
-
-        def on_start(self, _: object) -> None:
-            if not self.told:
-                self.told = True
-                # It concerns the process and not the run, so a caller's redirection leaves it be.
-                print(_COMPILING, file=sys.__stderr__, flush=True)
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    return event.install_listener("numba:compile", Announcer())
 
 
 def _stop(line: str, status: int) -> typer.Exit:

@@ -19,10 +19,11 @@ from cultivars.dsge.solution import Solution
 from cultivars.exceptions import SpecificationError
 from cultivars.forecast.densities import fitted_log_densities, normal_log_densities
 from cultivars.forecast.outcomes import outcomes_after
-from cultivars.forecast.quantiles import MOST_STEPS, quantiles_of
+from cultivars.forecast.quantiles import MOST_STEPS
 from cultivars.kernels.dsge.status import REASONS
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Seed
+from cultivars.sampling.quantiles import quantiles_of
 from cultivars.structural.figures import Figures
 from cultivars.structural.identified import BASELINE
 from cultivars.structural.schemes import places

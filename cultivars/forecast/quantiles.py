@@ -1,6 +1,5 @@
 """Quantiles of predictive draws, and the tables and charts that are made of them."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from cultivars.arguments import count, probabilities
 from cultivars.data.dates import future_index
 from cultivars.data.table import Table
 from cultivars.protocols import Array, Seed
+from cultivars.sampling.quantiles import quantiles_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,15 +19,6 @@ if TYPE_CHECKING:
 TABLE_QUANTILES = (0.05, 0.16, 0.5, 0.84, 0.95)
 MOST_STEPS = 10_000
 BANDS = (0.68, 0.9)
-
-
-def quantiles_of(draws: Array, levels: Sequence[float] | Array) -> Array:
-    """Quantiles over the first axis, along a new last one. A sort is faster than `np.quantile`."""
-    ordered = np.array(draws.reshape(len(draws), math.prod(draws.shape[1:])).T, order="C")
-    ordered.sort(axis=1)
-    share, below = np.modf(probabilities("quantiles", levels) * (len(draws) - 1))
-    low, high = (ordered[:, np.minimum(below.astype(int) + i, len(draws) - 1)] for i in (0, 1))
-    return (low + share * (high - low)).reshape(*draws.shape[1:], len(share))
 
 
 def quantile_names(levels: Sequence[float]) -> list[str]:

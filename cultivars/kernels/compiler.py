@@ -1,6 +1,7 @@
 """The one way in which functions are compiled."""
 
 import hashlib
+import logging
 import os
 import stat
 import tempfile
@@ -11,8 +12,29 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core import event
 
 from cultivars.exceptions import CultivarsError
+
+
+class _Announcer(event.Listener):
+    """Says once that a kernel is compiling, which happens only when the cache lacks it."""
+
+    told = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.told and compiling.data["dispatcher"].__module__.startswith("cultivars."):
+            self.told = True
+            logging.getLogger("cultivars").warning(
+                "Compiling cultivars' samplers, which takes from seconds to a minute. "
+                "Later runs reuse them."
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 @cache

@@ -10,13 +10,13 @@ from cultivars.kernels.linalg import invert
 from cultivars.kernels.mixture import draw_indicators
 from cultivars.kernels.volatility import (
     Observed,
-    VolatilityPrior,
     accept,
     draw_column,
     linearised,
     log_squares,
     set_weights,
 )
+from cultivars.kernels.volatility_parameters import VolatilityPrior
 from cultivars.protocols import Array
 
 

@@ -16,8 +16,8 @@ from cultivars.kernels.linalg import cholesky, weighted_gram
 from cultivars.kernels.sweep import State, Stretch, repeat
 from cultivars.kernels.var_sv import inverse_variances
 from cultivars.kernels.variates import draw_gaussian, draw_within
-from cultivars.kernels.volatility import VolatilityPrior, draw_column, draw_level
-from cultivars.kernels.volatility_filter import Parameters
+from cultivars.kernels.volatility import draw_column
+from cultivars.kernels.volatility_parameters import VolatilityPrior, trade_level
 from cultivars.protocols import Array
 
 _OF_FACTORS = ("factors", "h_factor", "phi_factor", "sigma_factor")
@@ -25,12 +25,12 @@ STATE = ("const", "loadings", "h", "mu", "phi", "sigma", "unrounded", *_OF_FACTO
 
 
 class FactorArrays(NamedTuple):
-    """For k series. Loadings are N(0, scales²), and c is N(centre, const_variance)."""
+    """For k series. Loadings are N(0, variances), and c is N(centre, const_variance)."""
 
     y: Array  # (k, T) less `centre`
     centre: Array
     const_variance: Array
-    scales: Array
+    variances: Array
     zeros: NDArray[np.int64]  # (cells, 2) the date and series of each value rounded to zero
     rounding: Array  # (k,)
     mu_mean: Array
@@ -73,7 +73,7 @@ def _draw_slopes(
     for i in range(len(y)):
         root, row = weighted_gram(x, precisions[i]), slopes[i]
         for j in range(len(x)):
-            root[j, j] += 1 / (arrays.scales[i] ** 2 if j else arrays.const_variance[i])
+            root[j, j] += 1 / (arrays.variances[i] if j else arrays.const_variance[i])
             total = 0.0
             for t in range(y.shape[1]):
                 total += x[j, t] * precisions[i, t] * y[i, t]
@@ -96,7 +96,7 @@ def _shear(
                 precision += own[i - 1, t] * x[j, t] ** 2
                 shift -= own[i - 1, t] * x[j, t] * x[i, t]
             for series in range(len(slopes)):
-                variance = arrays.scales[series] ** 2 if j else arrays.const_variance[series]
+                variance = arrays.variances[series] if j else arrays.const_variance[series]
                 precision += slopes[series, i] ** 2 / variance
                 shift += slopes[series, i] * slopes[series, j] / variance
             c = shift / precision + rng.standard_normal() / math.sqrt(precision)
@@ -104,21 +104,6 @@ def _shear(
                 x[i, t] += c * x[j, t]
             for series in range(len(slopes)):
                 slopes[series, j] -= c * slopes[series, i]
-
-
-@kernel
-def _rescale(
-    rng: np.random.Generator, scales: Array, at: Parameters, g: Array, f: Array, loadings: Array
-) -> None:
-    """Take a level out of one factor's log variance `g`, and put it into its loadings."""
-    squares = 0.0
-    for i in range(len(scales)):
-        squares += (loadings[i] / scales[i]) ** 2
-    size = math.exp(0.5 * draw_level(rng, at, g, -1.0, squares, len(scales)))
-    for t in range(len(f)):
-        f[t] /= size
-    for i in range(len(scales)):
-        loadings[i] *= size
 
 
 @kernel
@@ -177,7 +162,9 @@ def factor_sweep(rng: np.random.Generator, state: State, arrays: FactorArrays) -
         at = (0.0, state[9][j], state[10][j], 0.0)
         drawn = draw_column(rng, arrays.factor_prior, 0.0, squares, at, g, j)
         state[9][j], state[10][j] = drawn[1], drawn[2]
-        _rescale(rng, arrays.scales, drawn, g[:, j], factors[:, j], loadings[:, j])
+        size = trade_level(rng, drawn, g[:, j], -1.0, loadings[:, j], arrays.variances)
+        for t in range(dates):
+            factors[t, j] /= size
 
 
 @kernel

@@ -10,8 +10,9 @@ from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.sweep import State, Stretch, repeat
 from cultivars.kernels.tails import TailPrior, draw_unit_precisions, propose_unit_nu
 from cultivars.kernels.variates import draw_within
-from cultivars.kernels.volatility import VolatilityPrior, draw_volatility
+from cultivars.kernels.volatility import draw_volatility
 from cultivars.kernels.volatility_filter import Parameters
+from cultivars.kernels.volatility_parameters import VolatilityPrior
 from cultivars.protocols import Array
 
 STATE = ("mu", "phi", "sigma", "rho", "nu", "const", "unrounded", "h")

@@ -8,7 +8,8 @@ import numpy as np
 from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.states import Factored, Walk, draw_path, factored
 from cultivars.kernels.sweep import State, Stretch, repeat
-from cultivars.kernels.volatility import VolatilityPrior, draw_column, log_prior
+from cultivars.kernels.volatility import draw_column
+from cultivars.kernels.volatility_parameters import VolatilityPrior, log_prior
 from cultivars.protocols import Array
 
 STATE = ("initial_trend", "trend", "h", "sigma")

@@ -19,8 +19,8 @@ from cultivars.kernels.shrinkage import draw_overall
 from cultivars.kernels.sweep import State, Stretch, repeat
 from cultivars.kernels.tails import draw_unit_precisions, propose_unit_nu
 from cultivars.kernels.variates import draw_gaussian
-from cultivars.kernels.volatility import VolatilityPrior, draw_column, draw_level
-from cultivars.kernels.volatility_filter import Parameters
+from cultivars.kernels.volatility import draw_column
+from cultivars.kernels.volatility_parameters import VolatilityPrior, trade_level
 from cultivars.protocols import Array
 
 _PASSES = 3
@@ -151,19 +151,6 @@ def _draw_impact(
         draw_gaussian(rng, root, row)
 
 
-@kernel
-def _rescale(
-    rng: np.random.Generator, variances: Array, at: Parameters, h: Array, row: Array, out: Array
-) -> None:
-    """Resize one row of an unrestricted A along with its shock's log variance, into `out`."""
-    squares = 0.0
-    for j in range(len(row)):
-        squares += row[j] ** 2 / variances[j]
-    level = draw_level(rng, at, h, 1.0, squares, len(row))
-    for j in range(len(row)):
-        out[j] = math.exp(0.5 * level) * row[j]
-
-
 @inlined
 def var_sv_sweep(rng: np.random.Generator, state: State, arrays: VolatileVAR) -> None:
     """Draw ν and the weights; B by equation; the missing values; A; and the volatilities."""
@@ -196,7 +183,9 @@ def var_sv_sweep(rng: np.random.Generator, state: State, arrays: VolatileVAR) ->
         if len(mu):
             mu[j] = drawn[0]
         else:
-            _rescale(rng, arrays.impact_variance, drawn, h[:, j], a[j], structural[:, j])
+            trade_level(rng, drawn, h[:, j], 1.0, a[j], arrays.impact_variance)
+            for i in range(k):
+                structural[i, j] = a[j, i]
     shift_constant(beta, rows.origin, rows.level, -1.0)
 
 

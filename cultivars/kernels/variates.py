@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cultivars.kernels.compiler import inlined, kernel
+from cultivars.kernels.compiler import fused, inlined, kernel
 from cultivars.kernels.linalg import (
     cholesky,
     inverse_from_root,
@@ -25,30 +25,31 @@ def fill_normal(rng: np.random.Generator, out: Array) -> None:
         out[i] = rng.standard_normal()
 
 
-@kernel
-def fill_gamma(rng: np.random.Generator, shape: float, out: Array) -> None:
-    """Gamma(shape, 1) draws by Marsaglia and Tsang (2000), with the set-up done once for all."""
+@fused
+def _gamma(rng: np.random.Generator, shape: float) -> float:
     boosted = shape < 1
     d = shape + boosted - 1 / 3
     c = 1 / math.sqrt(9 * d)
-    for i in range(len(out)):
-        while True:
-            z = rng.standard_normal()
-            v = 1 + c * z
-            if v <= 0:
-                continue
+    while True:
+        z = rng.standard_normal()
+        v = 1 + c * z
+        if v > 0:
             v, z2, u = v * v * v, z * z, rng.random()
             if u < 1 - 0.0331 * z2 * z2 or math.log(u) < 0.5 * z2 + d * (1 - v + math.log(v)):
-                break
-        out[i] = d * v * rng.random() ** (1 / shape) if boosted else d * v
+                return d * v * rng.random() ** (1 / shape) if boosted else d * v
 
 
 @kernel
 def draw_gamma(rng: np.random.Generator, shape: float) -> float:
-    """One Gamma(shape, 1) draw."""
-    out = np.empty(1)
-    fill_gamma(rng, shape, out)
-    return out[0]
+    """A Gamma(shape, 1) draw, by Marsaglia and Tsang (2000)."""
+    return _gamma(rng, shape)
+
+
+@kernel
+def fill_gamma(rng: np.random.Generator, shape: float, out: Array) -> None:
+    """Many such draws, which share the set-up."""
+    for i in range(len(out)):
+        out[i] = _gamma(rng, shape)
 
 
 @kernel
@@ -106,16 +107,16 @@ def draw_inverse_wishart_root(rng: np.random.Generator, scale_root: Array, df: f
     L solves L A = C, where A'A ~ W(I, df) is Bartlett's decomposition in reversed order.
     """
     k = len(scale_root)
-    bartlett, root = np.empty((k, k)), np.empty((k, k))
-    for j in range(k - 1, -1, -1):
-        bartlett[j, j] = math.sqrt(2 * draw_gamma(rng, 0.5 * (df - k + 1 + j)))
+    below, root = np.empty(k), np.zeros((k, k))
+    for j in range(k - 1, -1, -1):  # the columns of A
+        diagonal = math.sqrt(2 * draw_gamma(rng, 0.5 * (df - k + 1 + j)))
         for c in range(j + 1, k):
-            bartlett[j, c] = rng.standard_normal()  # stored transposed
-        for i in range(k):
-            rest = scale_root[i, j] if i >= j else 0.0
-            for c in range(j + 1, i + 1):
-                rest -= root[i, c] * bartlett[j, c]
-            root[i, j] = rest / bartlett[j, j]
+            below[c] = rng.standard_normal()
+        for i in range(j, k):
+            rest = scale_root[i, j]
+            for c in range(np.uint64(j + 1), np.uint64(i + 1)):
+                rest -= root[i, c] * below[c]
+            root[i, j] = rest / diagonal
     return root
 
 

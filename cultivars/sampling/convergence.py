@@ -1,7 +1,10 @@
 """The convergence report."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +12,9 @@ import pandas as pd
 from cultivars.arguments import count, numbers
 from cultivars.protocols import Array
 from cultivars.sampling import diagnostics
+from cultivars.sampling.quantiles import quantiles_of
 
-_COLUMNS_AT_ONCE = 256
+_NUMBERS_AT_ONCE = 2**18  # so that they stay in the processor's cache
 
 
 class ConvergenceTest:
@@ -44,13 +48,18 @@ class ConvergenceTest:
         self.min_ess = numbers("min_ess", min_ess, sign="non-negative")
         self.exact, self.n_divergent = exact, n_divergent
 
-    def _each(self, statistic: Callable[[Array], Array]) -> Array:
+    def _each(self, statistic: Callable[[Array], Any]) -> Array:
+        """`statistic` of a few quantities at a time, on threads if there are many."""
+        width = max(8, _NUMBERS_AT_ONCE // (self.n_chains * self.n_draws))
+        if len(self.names) <= width:
+            return np.asarray(statistic(np.concatenate(self._blocks, axis=2)))
         parts = (
-            block[:, :, first : first + _COLUMNS_AT_ONCE]
+            block[:, :, first : first + width]
             for block in self._blocks
-            for first in range(0, block.shape[2], _COLUMNS_AT_ONCE)
+            for first in range(0, block.shape[2], width)
         )
-        return np.concatenate([statistic(part) for part in parts], axis=-1)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return np.concatenate([*pool.map(statistic, parts)], axis=-1)
 
     @cached_property
     def mean(self) -> Array:
@@ -63,7 +72,7 @@ class ConvergenceTest:
 
     def quantiles(self, levels: Sequence[float]) -> Array:
         """(levels, quantities)."""
-        return self._each(lambda draws: np.quantile(draws, levels, axis=(0, 1)))
+        return self._each(lambda draws: quantiles_of(np.vstack([*draws]), levels).T)
 
     @cached_property
     def mcse(self) -> Array:
@@ -72,16 +81,20 @@ class ConvergenceTest:
         return self._each(diagnostics.mcse)
 
     @cached_property
+    def _mixing(self) -> diagnostics.Mixing:
+        return diagnostics.Mixing(*self._each(diagnostics.mixing))
+
+    @property
     def ess_bulk(self) -> Array:
-        return self._each(diagnostics.ess_bulk)
+        return self._mixing.ess_bulk
 
-    @cached_property
+    @property
     def ess_tail(self) -> Array:
-        return self._each(diagnostics.ess_tail)
+        return self._mixing.ess_tail
 
-    @cached_property
+    @property
     def rhat(self) -> Array:
-        return self._each(diagnostics.rhat)
+        return self._mixing.rhat
 
     @cached_property
     def geweke(self) -> Array:

@@ -1,84 +1,83 @@
-"""R-hat, effective sample sizes and Monte Carlo errors (Vehtari et al. 2021), by ArviZ.
+"""R-hat, effective sample sizes and Monte Carlo errors (Vehtari et al. 2021).
 
 Each function takes draws shaped (chain, draw, quantity) and returns one value a quantity, which is
-NaN if the quantity never moves or the chains are too short. ArviZ ranks one quantity at a time,
-which is most of its cost, so it is handed draws that are already split and ranked.
+NaN if the quantity never moves or the chains are too short. The values are ArviZ's. A large VAR has
+too many quantities for its loop, so it is left only those that mix very slowly.
 """
 
-from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cultivars.kernels.mixing import TAILS, Split, effective_size, judge
 from cultivars.protocols import Array
 
 LEAST_DRAWS = 8
 
-
-def _of_moving(statistic: Callable[[Any, Array], Array], draws: Array) -> Array:
-    """`statistic(ArviZ, columns)` on the (quantity, chain, draw) columns that can be judged."""
-    from arviz_stats.base import array_stats
-
-    values = np.full(draws.shape[2], np.nan)
-    if draws.shape[1] >= LEAST_DRAWS:
-        columns = np.ascontiguousarray(np.moveaxis(draws, 2, 0), dtype=float)
-        if (moving := np.ptp(columns, axis=(1, 2)) > 0).any():
-            with np.errstate(divide="ignore", invalid="ignore"):
-                values[moving] = statistic(array_stats, columns[moving])
-    return values
+_split = lru_cache(maxsize=4)(Split.of)
 
 
-def _split(columns: Array) -> Array:
-    half = columns.shape[2] // 2
-    return np.concatenate([columns[:, :, :half], columns[:, :, -half:]], axis=1)
+class Mixing(NamedTuple):
+    """R-hat is rank-normalised, folded and split; one chain is judged by its two halves."""
+
+    rhat: Array
+    ess_bulk: Array
+    ess_tail: Array
 
 
-def _normal_scores(columns: Array) -> Array:
-    """Blom's normal scores of each quantity's draws, with ties at their average rank."""
-    from scipy.special import ndtri
-
-    flat = columns.reshape(len(columns), -1)
-    size, order = flat.shape[1], flat.argsort(axis=1)
-    by_half_rank = ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
-    scores = np.empty_like(flat)
-    for values, places, out in zip(flat, order, scores, strict=True):
-        edges = np.flatnonzero(np.diff(values[places], prepend=-np.inf, append=np.inf))
-        out[places] = np.repeat(by_half_rank[edges[:-1] + edges[1:] - 1], np.diff(edges))
-    return scores.reshape(columns.shape)
+def _moving(draws: Array) -> tuple[Array, Any]:
+    """The (quantity, chain, draw) columns that can be judged, and which they are."""
+    columns = np.ascontiguousarray(np.moveaxis(draws, 2, 0), dtype=float)
+    moving = (np.ptp(columns, axis=(1, 2)) > 0) & (draws.shape[1] >= LEAST_DRAWS)
+    return columns[moving], moving
 
 
-def rhat(draws: Array) -> Array:
-    """Rank-normalised, folded, split R-hat. One chain is judged by its two halves."""
+def _completed(sizes: Array, columns: Array, **method: Any) -> Array:
+    """`sizes`, with ArviZ's where the kernel gave up."""
+    if (slow := np.isnan(sizes)).any():
+        from arviz_stats.base import array_stats
 
-    def statistic(arviz: Any, columns: Array) -> Array:
-        halves = _split(_split(columns) if len(draws) == 1 else columns)
-        folded = np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True))
-        return np.fmax(
-            *(arviz.rhat(_normal_scores(x), method="identity") for x in (halves, folded))
-        )
-
-    return _of_moving(statistic, draws)
+        sizes[slow] = array_stats.ess(columns[slow], **method)
+    return sizes
 
 
-def ess_bulk(draws: Array) -> Array:
-    return _of_moving(
-        lambda arviz, x: arviz.ess(_normal_scores(_split(x)), method="identity"), draws
-    )
-
-
-def ess_tail(draws: Array) -> Array:
-    """The smaller of the effective sample sizes of the 5% and 95% quantiles."""
-    return _of_moving(lambda arviz, x: arviz.ess(x, method="tail", prob=(0.05, 0.95)), draws)
+def mixing(draws: Array) -> Mixing:
+    n_chains, n_draws, n_quantities = draws.shape
+    (columns, moving), values = _moving(draws), np.full((3, n_quantities), np.nan)
+    if len(columns):
+        flat, out = columns.reshape(len(columns), -1), np.empty((len(columns), 4))
+        for_rhat = _split(n_chains, n_draws, 2 if n_chains == 1 else 1)
+        judge(flat, flat.argsort(axis=1), for_rhat, _split(n_chains, n_draws, 1), out)
+        bulk = _completed(out[:, 1], columns, method="bulk")
+        tail = _completed(out[:, 2:].min(axis=1), columns, method="tail", prob=TAILS)
+        values[:, moving] = out[:, 0], bulk, tail
+    return Mixing(*values)
 
 
 def mcse(draws: Array) -> Array:
     """The Monte Carlo standard error of the mean."""
+    (columns, moving), errors = _moving(draws), np.full(draws.shape[2], np.nan)
+    if len(columns):
+        spread, half = np.ptp(columns, axis=(1, 2)), draws.shape[1] // 2
+        columns /= spread[:, None, None]  # ArviZ takes a range below 1e-15 for a constant
+        halves = np.concatenate([columns[:, :, :half], columns[:, :, -half:]], axis=1)
+        sizes = _completed(np.array([*map(effective_size, halves)]), columns, method="mean")
+        errors[moving] = spread * columns.std(axis=(1, 2), ddof=1) / np.sqrt(sizes)
+    return errors
 
-    def statistic(arviz: Any, columns: Array) -> Array:
-        spread = np.ptp(columns, axis=(1, 2))  # ArviZ takes a range below 1e-15 for a constant
-        return arviz.mcse(columns / spread[:, None, None]) * spread
 
-    return _of_moving(statistic, draws)
+def rhat(draws: Array) -> Array:
+    return mixing(draws).rhat
+
+
+def ess_bulk(draws: Array) -> Array:
+    return mixing(draws).ess_bulk
+
+
+def ess_tail(draws: Array) -> Array:
+    """The smaller of the effective sample sizes of the 5% and 95% quantiles."""
+    return mixing(draws).ess_tail
 
 
 def geweke(draws: Array, first: float = 0.1, last: float = 0.5) -> Array:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from cultivars.forecast.quantiles import BANDS, TABLE_QUANTILES, band_levels, quantiles_of
+from cultivars.forecast.quantiles import BANDS, TABLE_QUANTILES, band_levels
+from cultivars.sampling.quantiles import quantiles_of
 from cultivars.structural.schemes import places
 from cultivars.structural.tables import tidy
 

@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from cultivars.data.dates import as_coordinate
-from cultivars.forecast.quantiles import TABLE_QUANTILES, quantile_names, quantiles_of
+from cultivars.forecast.quantiles import TABLE_QUANTILES, quantile_names
 from cultivars.protocols import Array
+from cultivars.sampling.quantiles import quantiles_of
 
 
 def labelled(name: str, values: Array, **labels: Any) -> Any:
