@@ -1,4 +1,7 @@
-"""Times the peers that install from PyPI, in their own environment. Prints JSON."""
+"""Times the peers that install from PyPI, in their own environment. Prints JSON.
+
+python tests/benchmarks/peers.py DATA_FOLDER gibbs|nuts|NUMBER_OF_SERIES
+"""
 
 import json
 import sys
@@ -14,7 +17,6 @@ from measures import (
     LAGS,
     RATE_PATH,
     SIGNS,
-    SIZES,
     STEPS,
     ess_per_second,
     macro_data,
@@ -23,20 +25,26 @@ from measures import (
 )
 
 y, x = regression_data()
-with pm.Model() as graph:
-    beta, log_sigma, nu = pm.Flat("beta", shape=3), pm.Flat("log_sigma"), pm.Gamma("nu", 2, 0.1)
-    pm.StudentT("y", nu, mu=x @ beta, sigma=pm.math.exp(log_sigma), observed=y)
-compiled = nutpie.compile_pymc_model(graph)
-frame = pd.DataFrame({"y": y, "a": x[:, 1], "b": x[:, 2]})
 
 
-def nutpie_loop(seed):
-    return nutpie.sample(compiled, draws=5000, chains=4, cores=1, seed=seed, progress_bar=False)
+def nutpie_speed():
+    with pm.Model() as graph:
+        beta, log_sigma, nu = pm.Flat("beta", shape=3), pm.Flat("log_sigma"), pm.Gamma("nu", 2, 0.1)
+        pm.StudentT("y", nu, mu=x @ beta, sigma=pm.math.exp(log_sigma), observed=y)
+    compiled, options = nutpie.compile_pymc_model(graph), {"cores": 1, "progress_bar": False}
+    return ess_per_second(
+        lambda seed: nutpie.sample(compiled, draws=5000, chains=4, seed=seed, **options)
+    )[0]
 
 
-def bambi_fit(seed):
-    model = bambi.Model("y ~ a + b", frame, family="t")
-    return model.fit(chains=4, cores=1, random_seed=seed, progressbar=False)
+def bambi_speed():
+    frame = pd.DataFrame({"y": y, "a": x[:, 1], "b": x[:, 2]})
+
+    def fit(seed):
+        model = bambi.Model("y ~ a + b", frame, family="t")
+        return model.fit(chains=4, cores=1, random_seed=seed, progressbar=False)
+
+    return ess_per_second(fit)[0]
 
 
 def conjugate(k):
@@ -64,7 +72,10 @@ def conjugate(k):
     }
 
 
-figures = {"t gibbs": ess_per_second(nutpie_loop)[0], "t nuts": ess_per_second(bambi_fit)[0]}
-for size in SIZES:
-    figures |= conjugate(size)
-print(json.dumps(figures))
+match sys.argv[2]:
+    case "gibbs":
+        print(json.dumps({"t gibbs": nutpie_speed()}))
+    case "nuts":
+        print(json.dumps({"t nuts": bambi_speed()}))
+    case size:
+        print(json.dumps(conjugate(int(size))))

@@ -5,24 +5,18 @@ python tests/benchmarks/run.py DATA_FOLDER [--peers PYTHON] [--rscript RSCRIPT] 
 """
 
 import argparse
-import json
-import os
-import subprocess
 import sys
-import time
 from copy import copy
-from pathlib import Path
 from typing import NamedTuple
 
 import dsge
-import numpy as np
 import xarray as xr
+from beside import OUR_FIRST, YARDSTICK_SECONDS, Beside, process_seconds, yardstick
 from measures import (
     DRAWS,
     HORIZON,
     LAGS,
     RATE_PATH,
-    REPEATS,
     SIGNS,
     SIZES,
     STEPS,
@@ -37,15 +31,6 @@ from measures import (
 from threadpoolctl import threadpool_limits
 
 import cultivars as cv
-
-YARDSTICK_SECONDS = 0.79
-ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-READ = "import pandas as pd; d = pd.read_csv({!r}, index_col=0, parse_dates=True).iloc[:244, :3];"
-OUR_FIRST = "import cultivars as cv; cv.BVAR(d, order=4).fit(5000).forecast(8)"
-PEER_FIRST = (
-    "import impulso as i; i.ConjugateVAR(lags=4, prior=i.NIWPrior(), draws=5000)"
-    ".fit(i.VARData.from_df(d, endog=list(d))).forecast(8)"
-)
 
 
 class Row(NamedTuple):
@@ -192,17 +177,6 @@ def both_rows(work, speeds, peer, stated, targets):
             yield Row(f"{work}, {kind}", ours, "ESS/s", peer, "", theirs, target)
 
 
-def process_seconds(python, folder, script):
-    """Wall time from a new process to its first forecast, with caches warm."""
-    command = [python, "-c", READ.format(str(Path(folder) / "us_levels.csv")) + script]
-    times = []
-    for _ in range(REPEATS + 1):
-        began = time.perf_counter()
-        subprocess.run(command, env=ONE_THREAD, check=True)
-        times.append(time.perf_counter() - began)
-    return float(np.median(times[1:]))
-
-
 def all_rows(folder):
     yield from regression_rows()
     for k in SIZES:
@@ -217,32 +191,6 @@ def all_rows(folder):
     yield from dsge_rows(folder)
 
 
-def python_figures(python, script, folder):
-    command = [python, Path(__file__).with_name(script), folder]
-    output = subprocess.run(command, env=ONE_THREAD, capture_output=True, text=True)
-    if output.returncode:
-        sys.exit(f"The peers failed:\n{output.stderr}")
-    return json.loads(output.stdout.splitlines()[-1])
-
-
-def peer_figures(python, folder):
-    figures = python_figures(python, "peers.py", folder)
-    return figures | {"process": process_seconds(python, folder, PEER_FIRST)}
-
-
-def stochvol_figures(rscript, folder):
-    command = [rscript, Path(__file__).with_name("stochvol.R"), folder]
-    output = subprocess.run(command, env=ONE_THREAD, stdout=subprocess.PIPE, text=True, check=True)
-    return dict(zip(("normal", "t"), map(float, output.stdout.split()), strict=True))
-
-
-def yardstick():
-    rng, out, began = np.random.default_rng(0), np.empty(100_000), time.process_time()
-    for _ in range(1000):
-        rng.standard_normal(out=out)
-    return time.process_time() - began
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="folder with the four data files")
@@ -251,26 +199,23 @@ def main():
     parser.add_argument("--geconpy", metavar="PYTHON", help="has gEconpy")
     parser.add_argument("--dynare", metavar="FOLDER", help="holds dynare.m, for Octave")
     arguments = parser.parse_args()
-    beside = peer_figures(arguments.peers, arguments.data) if arguments.peers else {}
-    beside |= stochvol_figures(arguments.rscript, arguments.data) if arguments.rscript else {}
-    if arguments.geconpy:
-        beside |= python_figures(arguments.geconpy, "geconpy_peer.py", arguments.data)
-    if arguments.dynare:
-        beside["dsge sampling"] = dsge.dynare_speed(arguments.dynare, arguments.data)
-    slowness, short = yardstick() / YARDSTICK_SECONDS, 0
-    print(f"Yardstick: {slowness * YARDSTICK_SECONDS:.2f} s. * marks a scaled, stated figure.\n")
+    beside, short, yardsticks = Beside(**vars(arguments)), 0, []
     print("| Work | Ours | Peer | Its figure | Ratio | Target |\n|---|---|---|---|---|---|")
     for row in all_rows(arguments.data):
-        sign = 1 if row.unit == "s" else -1
-        theirs = beside.get(row.key, row.stated * slowness**sign)
+        sign, theirs = 1 if row.unit == "s" else -1, beside.figure(row.peer, row.key)
+        if scaled := theirs is None:
+            yardsticks.append(yardstick())
+            theirs = row.stated * (yardsticks[-1] / YARDSTICK_SECONDS) ** sign
         ratio, form = (theirs / row.ours) ** sign, ".3g" if row.unit == "s" else ",.0f"
         short += ratio < row.target
         print(
             f"| {row.work} | {row.ours:{form}} {row.unit} | {row.peer} "
-            f"| {theirs:{form if theirs > 20 else '.3g'}}{'' if row.key in beside else '*'} "
+            f"| {theirs:{form if theirs > 20 else '.3g'}}{'*' * scaled} "
             f"| {ratio:.1f}× "
-            f"| {row.target}×{' missed' if ratio < row.target else ''} |"
+            f"| {row.target}×{' missed' if ratio < row.target else ''} |",
+            flush=True,
         )
+    print(f"\n* Scaled by a yardstick that took {min(yardsticks):.2f} to {max(yardsticks):.2f} s.")
     return int(short > 0)
 
 
