@@ -249,7 +249,7 @@ def factor_sweep(
         (y - terms["centre"]).T.copy(),
         np.array(terms["centre"]),
         np.array(terms["const_variance"]),
-        np.array(terms["scales"]),
+        np.square(terms["scales"]),
         rounding.cells,
         rounding.bound,
         np.array(terms["mu_mean"]),

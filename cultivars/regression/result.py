@@ -9,9 +9,10 @@ import pandas as pd
 
 from cultivars.arguments import choice, generator, numbers, require_memory
 from cultivars.exceptions import SpecificationError
-from cultivars.forecast.quantiles import TABLE_QUANTILES, quantile_names, quantiles_of
+from cultivars.forecast.quantiles import TABLE_QUANTILES, quantile_names
 from cultivars.protocols import Array, Seed
 from cultivars.regression.criteria import WAIC, TailCheck
+from cultivars.sampling.quantiles import quantiles_of
 from cultivars.sampling.result import Result
 
 if TYPE_CHECKING:

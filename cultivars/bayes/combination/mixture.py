@@ -21,8 +21,9 @@ from cultivars.data.table import Table, as_table
 from cultivars.exceptions import SpecificationError
 from cultivars.forecast.densities import fitted_log_densities
 from cultivars.forecast.outcomes import history_of, outcomes_after
-from cultivars.forecast.quantiles import TABLE_QUANTILES, Forecasts, quantile_names, quantiles_of
+from cultivars.forecast.quantiles import TABLE_QUANTILES, Forecasts, quantile_names
 from cultivars.protocols import Array, Seed
+from cultivars.sampling.quantiles import quantiles_of
 
 
 class Mixture(Forecasts):

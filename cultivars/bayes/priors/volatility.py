@@ -13,7 +13,7 @@ from cultivars.arguments import choice, numbers
 from cultivars.bayes.priors.nu import ContinuousNu, NuGrid, as_nu_prior
 from cultivars.exceptions import SpecificationError
 from cultivars.kernels.paths import autoregress
-from cultivars.kernels.volatility import VolatilityPrior
+from cultivars.kernels.volatility_parameters import VolatilityPrior
 from cultivars.protocols import Array, Tensor
 
 MU_VARIANCE = 10.0
