@@ -1,6 +1,6 @@
 """Contracts that tools rely on. Any object with these members is accepted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 type Array = NDArray[np.float64]
+type Draws = Mapping[str, Array]
+"""Draws by variable, each with the draws along its first axis."""
 type Seed = int | np.random.Generator | np.random.SeedSequence | None
 type Tensor = Any
 """A number, a NumPy array, or a PyMC variable that stands for one."""

@@ -20,8 +20,9 @@ from cultivars.forecast.quantiles import (
     quantiles_of,
 )
 from cultivars.protocols import Array, Seed
+from cultivars.sampling.judging import Quantity
 from cultivars.sampling.plan import kept_dates
-from cultivars.sampling.result import Quantity, Result
+from cultivars.sampling.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,8 @@ from cultivars.exceptions import NumericalError
 from cultivars.forecast.outcomes import outcomes_after
 from cultivars.forecast.quantiles import MOST_STEPS, Forecasts
 from cultivars.kernels.threads import serial_blas
-from cultivars.protocols import Array, Seed
+from cultivars.protocols import Array, Draws, Seed
 from cultivars.sampling.result import Result
-
-type Draws = Mapping[str, Array]
 
 _NUMBERS_AT_ONCE = 2**21
 

@@ -26,7 +26,8 @@ from cultivars.exceptions import IdentificationWarning, SpecificationError, warn
 from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array
-from cultivars.sampling.model import Dims, Model
+from cultivars.sampling.definition import Dims
+from cultivars.sampling.model import Model
 from cultivars.sampling.plan import Sampler
 from cultivars.sampling.progress import Progress
 from cultivars.sampling.records import Hyperparameter

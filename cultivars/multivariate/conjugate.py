@@ -1,6 +1,6 @@
 """What `BVAR` and `HierarchicalBVAR` share: a conjugate prior, and a break in volatility."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
@@ -20,8 +20,8 @@ from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
 from cultivars.multivariate.var import STAND_IN
 from cultivars.multivariate.wishart import WishartVAR
-from cultivars.protocols import Array, Sizes, VARPrior
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Sizes, VARPrior
+from cultivars.sampling.definition import Dims
 
 
 class ConjugateVAR[R: VARResult](WishartVAR[R]):
@@ -110,13 +110,13 @@ class ConjugateVAR[R: VARResult](WishartVAR[R]):
     def _draw_hyperprior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         return self._hyperprior.draw(n, rng)
 
-    def _known_scales(self, draws: Mapping[str, Array], rows: Any) -> Array:
+    def _known_scales(self, draws: Draws, rows: Any) -> Array:
         if self._break_row is None:
             return super()._known_scales(draws, rows)
         since = np.asarray(rows) - self._break_row
         return break_scales(np, draws["break_scale"], draws["break_decay"], since)
 
-    def _shocks(self, draws: Mapping[str, Array], rows: range) -> Shocks:
+    def _shocks(self, draws: Draws, rows: range) -> Shocks:
         if self._break_row is None:
             return super()._shocks(draws, rows)
         return Shocks(draws["sigma"], Sizes(2 * np.log(self._known_scales(draws, rows))[..., None]))

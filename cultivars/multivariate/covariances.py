@@ -1,14 +1,14 @@
 """Error covariances that change by date."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from cultivars.arguments import require_memory
 from cultivars.bayes.paths import PathResult
-from cultivars.protocols import Array
+from cultivars.protocols import Array, Draws
 
 
 def unit_lower(free: Array, k: int) -> Array:
@@ -51,10 +51,10 @@ class VaryingCovariance(PathResult):
     """The errors' covariance, labelled. `at` is a date, a row number, or else a position."""
 
     @abstractmethod
-    def _roots(self, draws: Mapping[str, Array], dates: slice) -> Array:
+    def _roots(self, draws: Draws, dates: slice) -> Array:
         """(draws, dates, k, shocks) R, with R R' the covariance, at stored `dates`."""
 
-    def _covariances(self, draws: Mapping[str, Array], dates: slice) -> Array:
+    def _covariances(self, draws: Draws, dates: slice) -> Array:
         roots = self._roots(draws, dates)
         return roots @ roots.mT
 

@@ -1,6 +1,6 @@
 """A VAR's data as the regression Y = X B + E."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -17,7 +17,7 @@ from cultivars.kernels.linalg import triangular_factor
 from cultivars.multivariate.gaps import MissingCells, interpolated
 from cultivars.multivariate.scales import autocorrelation, residual_scale, without_outliers
 from cultivars.multivariate.seasons import seasonal_dummies
-from cultivars.protocols import Array, PriorContext, Tensor
+from cultivars.protocols import Array, Draws, PriorContext, Tensor
 
 TRENDS = {
     "n": (),
@@ -181,14 +181,14 @@ class Design:
         """(draws, rows, k) What the regressors `known` (rows, m) other than the lags add."""
         return np.delete(known, self.lag_rows, axis=1) @ np.delete(beta, self.lag_rows, axis=1)
 
-    def lags_at(self, row: int, draws: Mapping[str, Array]) -> Array:
+    def lags_at(self, row: int, draws: Draws) -> Array:
         """(draws or 1, k p) The lags of scored `row`, with the draws of any that are missing."""
         lags, k = self.filled[None, row : row + self.order], len(self.data.names)
         if "missing" in draws:
             lags = lags + self.gaps.changes(draws["missing"], range(row, row + self.order), k)
         return lags[:, ::-1].reshape(len(lags), -1)
 
-    def errors(self, draws: Mapping[str, Array], rows: Any) -> Array:
+    def errors(self, draws: Draws, rows: Any) -> Array:
         """(draws, rows, k) Y - X B at each draw of B and of the missing values."""
         errors, (n, k) = self.y[rows] - self.x[rows] @ draws["beta"], self.data.values.shape
         if "missing" in draws:

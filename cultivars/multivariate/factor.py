@@ -9,7 +9,7 @@ import pandas as pd
 
 from cultivars.arguments import count, is_symbolic, numbers
 from cultivars.bayes.priors import volatility as priors
-from cultivars.bayes.states import Draws, StateResult
+from cultivars.bayes.states import StateResult
 from cultivars.data.dates import date_labels
 from cultivars.data.rounding import Rounding
 from cultivars.exceptions import SpecificationError
@@ -18,10 +18,10 @@ from cultivars.kernels import factor_sv
 from cultivars.kernels.sweep import Sweep
 from cultivars.multivariate.covariances import VaryingCovariance
 from cultivars.multivariate.labels import matched_columns, relabelled
-from cultivars.protocols import Array, Tensor
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Tensor
+from cultivars.sampling.definition import Dims
+from cultivars.sampling.judging import Quantity
 from cultivars.sampling.records import by_name
-from cultivars.sampling.result import Quantity
 from cultivars.sampling.series import SeriesModel
 
 if TYPE_CHECKING:
@@ -174,9 +174,6 @@ class FactorSV(SeriesModel[FactorSVResult]):
         zeros = {"zero": [f"{date}, {self.names[j]}" for date, j in cells]} if len(dates) else {}
         factors = [f"f{j + 1}" for j in range(self.n_factors)]
         return {"series": self.names, "series_2": self.names, "factor": factors, **zeros}
-
-    def _has_symbolic_prior(self) -> bool:
-        return any(map(is_symbolic, self.terms.values()))
 
     @cached_property
     def _rough(self) -> dict[str, Array]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cultivars.kernels.hyper import Hierarchy, log_posterior
 from cultivars.kernels.proposal import Proposal
-from cultivars.protocols import Array, Tensor
+from cultivars.protocols import Array, Draws, Tensor
 
 DECAY_PRIOR = 3.0357, 1.5089
 """The Beta distribution with mode 0.8 and sd 0.2."""
@@ -74,7 +74,7 @@ class Hyperprior:
             "break_decay": 1 / (1 + 1 / odds[..., -1]),
         }
 
-    def theta(self, draws: Mapping[str, Array]) -> Array:
+    def theta(self, draws: Draws) -> Array:
         """Undo `named`, for draws along the first axis."""
         odds = [draws[name] for name in self.gammas]
         if self.break_row is not None:

@@ -1,6 +1,6 @@
 """What a VAR's result adds: forecasts and nowcasts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ from cultivars.forecast.quantiles import (
     quantiles_of,
 )
 from cultivars.kernels.paths import is_explosive
-from cultivars.protocols import Array, Dynamics, Seed, Sizes
+from cultivars.protocols import Array, Draws, Dynamics, Seed, Sizes
 from cultivars.sampling.result import Result
 from cultivars.structural import Identifiable
 
@@ -120,12 +120,10 @@ class VARResult(Result, Forecasts, Identifiable):
     def _sigma_root(self) -> Array:
         return np.linalg.cholesky(self.sigma_draws)
 
-    def _sample_roots(self, draws: Mapping[str, Array]) -> Array:
+    def _sample_roots(self, draws: Draws) -> Array:
         return np.linalg.cholesky(draws["sigma"])[:, None]
 
-    def _dynamics(
-        self, draws: Mapping[str, Array], row: int, known: Array, roots: Array
-    ) -> Dynamics:
+    def _dynamics(self, draws: Draws, row: int, known: Array, roots: Array) -> Dynamics:
         beta, design = draws["beta"], self.model.design
         lags, constants = beta[:, None, design.lag_rows], design.constants(known, beta)
         return Dynamics(lags, roots, constants, design.lags_at(row, draws))

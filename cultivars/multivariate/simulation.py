@@ -1,6 +1,5 @@
 """Running a VAR forward from draws of its parameters."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from cultivars.kernels.paths import correlate, propagate
 from cultivars.kernels.variates import fill_normal
 from cultivars.multivariate.design import Design
-from cultivars.protocols import Array, Sizes
+from cultivars.protocols import Array, Draws, Sizes
 
 
 class Shocks(NamedTuple):
@@ -41,7 +40,7 @@ def simulate(
     design: Design,
     first_row: int,
     known: Array,
-    draws: Mapping[str, Array],
+    draws: Draws,
     shocks: Shocks,
     rng: np.random.Generator,
 ) -> Array:

@@ -1,6 +1,5 @@
 """What a fit under an adaptive prior tells of which coefficients matter."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy.special import expit, logit
 
 from cultivars.bayes.priors import SpikeAndSlabPrior
 from cultivars.exceptions import SpecificationError
-from cultivars.protocols import Array
+from cultivars.protocols import Array, Draws
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +38,7 @@ class Sparsity:
         mean, variance = model.terms.mean[lags], model.terms.variance[lags]
         contrast = (numbers["spike"] ** -2 - numbers["slab"] ** -2) / (2 * variance)
 
-        def given(draws: Mapping[str, Array]) -> Array:
+        def given(draws: Draws) -> Array:
             odds = logit({**draws, **numbers}["inclusion"]) + np.log(
                 numbers["spike"] / numbers["slab"]
             )

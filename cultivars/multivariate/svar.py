@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cultivars.bayes.priors import volatility as priors
-from cultivars.bayes.states import Draws
 from cultivars.multivariate.labels import matched_columns, relabelled
 from cultivars.multivariate.volatile import VolatileResult, VolatileVAR
-from cultivars.protocols import Array, Tensor, VARPrior
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Tensor, VARPrior
+from cultivars.sampling.definition import Dims
 from cultivars.structural.schemes import Own, Scheme
 
 _STRUCTURAL_SD, _IDENTIFIED_WITHIN = 5.0, 25.0

@@ -27,8 +27,9 @@ from cultivars.multivariate.design import Design
 from cultivars.multivariate.posterior import Rough, rough_posterior
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks, simulate
-from cultivars.protocols import Array, PriorContext, Seed, Tensor, VARPrior
-from cultivars.sampling.model import Dims, Model
+from cultivars.protocols import Array, Draws, PriorContext, Seed, Tensor, VARPrior
+from cultivars.sampling.definition import Dims
+from cultivars.sampling.model import Model
 
 _SWEEPS_PER_PRIOR_DRAW = 40
 STAND_IN = NormalInverseWishartPrior(persistence="auto")
@@ -149,9 +150,6 @@ class VAR[R: VARResult](Model[R]):
         numbers = *self._shrinkage.values(), *self._nu_terms().values()
         return self.terms.symbolic or any(map(is_symbolic, numbers))
 
-    def _nu_terms(self) -> dict[str, Tensor]:
-        return {}
-
     def _labels(self) -> dict[str, Any]:
         design, names, gaps = self.design, self.names, self.design.gaps
         labels: dict[str, Any] = {
@@ -184,7 +182,7 @@ class VAR[R: VARResult](Model[R]):
             )
         y = replace(self.design.data, values=values + 0 * self.design.data.values)  # keeps gaps
         exog = self.design.exog and replace(self.design.exog, values=data["exog"])
-        return self._restore(self._arguments() | {"y": y, "exog": exog})
+        return self._changed(y=y, exog=exog)
 
     def _on_rows(self, rows: slice, **changes: Any) -> Self:
         """The same model for `rows` of the data, presample included, with `changes`."""
@@ -192,8 +190,7 @@ class VAR[R: VARResult](Model[R]):
         scored = slice(first + changes.get("order", self.order) - self.order, last - self.order)
         exog = self.design.exog and self.design.exog.rows(scored)
         # A saved prior of the user's own class is frozen at the whole sample, so take the live one.
-        changes |= {"y": self.design.data.rows(rows), "exog": exog, "prior": self.prior}
-        return self._restore(self._arguments() | changes)
+        return self._changed(y=self.design.data.rows(rows), exog=exog, prior=self.prior, **changes)
 
     @cached_property
     def _rough(self) -> Rough:
@@ -233,12 +230,12 @@ class VAR[R: VARResult](Model[R]):
             points.append(sweep.step(rng, point, sweeps))
         return drawn | {name: np.array([p[name] for p in points]) for name in layout.shapes}
 
-    def _shocks(self, draws: Mapping[str, Array], rows: range) -> Shocks:
+    def _shocks(self, draws: Draws, rows: range) -> Shocks:
         """The law of the errors at scored `rows`, or at rows that follow the sample."""
         raise NotImplementedError
 
     def _simulate(
-        self, first_row: int, known: Array, draws: Mapping[str, Array], rng: np.random.Generator
+        self, first_row: int, known: Array, draws: Draws, rng: np.random.Generator
     ) -> Array:
         require_memory(
             4 * len(known) * draws["beta"][:, 0].size, "The paths", "Ask for fewer or shorter ones."
@@ -246,7 +243,7 @@ class VAR[R: VARResult](Model[R]):
         shocks = self._shocks(draws, range(first_row, first_row + len(known)))
         return simulate(self.design, first_row, known, draws, shocks, rng)
 
-    def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:
+    def _replicate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return self._simulate(0, self.design.x, draws, rng)
 
     def _arguments(self) -> dict[str, Any]:

@@ -1,16 +1,14 @@
 """What the VARs with stochastic volatility share."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cultivars.arguments import is_symbolic
-from cultivars.bayes.priors import ContinuousNu, IndependentNormalWishartPrior, NuGrid
+from cultivars.bayes.priors import IndependentNormalWishartPrior
 from cultivars.bayes.priors import volatility as priors
 from cultivars.bayes.priors.composition import Terms
-from cultivars.bayes.states import Draws
 from cultivars.exceptions import SpecificationError
 from cultivars.forecast.densities import unit_log_density
 from cultivars.kernels.sweep import Sweep
@@ -22,7 +20,7 @@ from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
 from cultivars.multivariate.sparsity import Sparsity
 from cultivars.multivariate.var import VAR
-from cultivars.protocols import Array, Sizes, Tensor, VARPrior
+from cultivars.protocols import Array, Draws, Sizes, Tensor, VARPrior
 
 if TYPE_CHECKING:
     from cultivars.graph.declaration import Declaration
@@ -51,7 +49,6 @@ class VolatileVAR[R: VolatileResult](VAR[R]):
 
     default_prior = IndependentNormalWishartPrior()
     robust = True
-    nu: ContinuousNu | NuGrid | None = None
     settings: dict[str, Any]
     _rough_shocks: Any
 
@@ -85,9 +82,6 @@ class VolatileVAR[R: VolatileResult](VAR[R]):
     def _volatility(self) -> dict[str, Tensor]:
         dynamics = priors.dynamics_terms(self.settings["prior_phi"], self.settings["prior_sigma2"])
         return dynamics | self._level_terms(self.context.scales)
-
-    def _nu_terms(self) -> dict[str, Tensor]:
-        return self.nu.terms() if self.nu else {}
 
     def _has_symbolic_prior(self) -> bool:
         return super()._has_symbolic_prior() or any(map(is_symbolic, self._volatility.values()))
@@ -130,13 +124,13 @@ class VolatileVAR[R: VolatileResult](VAR[R]):
 
         return Shocks(self._mixing(draws), Sizes(centre, deviation, nu), is_covariance=False)
 
-    def _distances(self, rows: Any, draws: Mapping[str, Array]) -> tuple[Array, Array]:
+    def _distances(self, rows: Any, draws: Draws) -> tuple[Array, Array]:
         """e' Σ_t⁻¹ e and log |Σ_t| / 2, both (draws, rows)."""
         h, a = draws["h"][:, rows], self._unmixing(draws)
         distances = np.vecdot((self.design.errors(draws, rows) @ a.mT) ** 2, np.exp(-h))
         return distances, h.sum(-1) / 2 - np.linalg.slogdet(a)[1][:, None]
 
-    def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
+    def _log_likelihood(self, rows: Any, draws: Draws) -> Array:
         return unit_log_density(*self._distances(rows, draws), len(self.names), draws.get("nu"))
 
     def _arguments(self) -> dict[str, Any]:

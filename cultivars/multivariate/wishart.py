@@ -1,6 +1,5 @@
 """VARs whose errors have one matrix Σ, with an inverse-Wishart prior."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,8 +11,8 @@ from cultivars.multivariate.extremes import warn_of_extreme_dates
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
 from cultivars.multivariate.var import VAR
-from cultivars.protocols import Array, Sizes
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Sizes
+from cultivars.sampling.definition import Dims
 
 if TYPE_CHECKING:
     from cultivars.graph.declaration import Declaration
@@ -44,22 +43,22 @@ class WishartVAR[R: VARResult](VAR[R]):
         design, numbers = self.design, (self.terms, self._nu_terms(), self._shrinkage)
         return var_sweep(self._layout(), design.rows, design.centring, *numbers)
 
-    def _shocks(self, draws: Mapping[str, Array], rows: range) -> Shocks:
+    def _shocks(self, draws: Draws, rows: range) -> Shocks:
         return Shocks(draws["sigma"], Sizes(nu=draws.get("nu")))
 
-    def _distances(self, rows: Any, draws: Mapping[str, Array]) -> tuple[Array, Array]:
+    def _distances(self, rows: Any, draws: Draws) -> tuple[Array, Array]:
         """e' Σ⁻¹ e (draws, rows), and log |Σ| / 2 (draws, 1)."""
         root = np.linalg.cholesky(draws["sigma"])
         whitened = self.design.errors(draws, rows) @ np.linalg.inv(root).mT
         half_log_det = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
         return np.einsum("dtk,dtk->dt", whitened, whitened), half_log_det
 
-    def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
+    def _log_likelihood(self, rows: Any, draws: Draws) -> Array:
         distances, half_log_det = self._distances(rows, draws)
         scales, k = self._known_scales(draws, np.arange(len(self.index))[rows]), len(self.names)
         return unit_log_density(distances / scales**2, half_log_det + k * np.log(scales), k)
 
-    def _known_scales(self, draws: Mapping[str, Array], rows: Any) -> Array:
+    def _known_scales(self, draws: Draws, rows: Any) -> Array:
         """The scale of the errors at scored `rows`, which broadcasts to (draws, rows)."""
         return np.ones(1)
 

@@ -17,11 +17,12 @@ from cultivars.data.table import Table, as_table, matching_columns
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.linalg import triangular_factor
 from cultivars.kernels.threads import serial_blas
-from cultivars.protocols import Array, Tensor
+from cultivars.protocols import Array, Draws, Tensor
 from cultivars.regression.estimates import Estimates
 from cultivars.regression.formula import Formula
 from cultivars.regression.result import RegressionResult
-from cultivars.sampling.model import Dims, Model
+from cultivars.sampling.definition import Dims
+from cultivars.sampling.model import Model
 
 PROPER_PRIOR = "a proper prior, prior=RegressionPrior(...)"
 
@@ -105,15 +106,15 @@ class LinearModel[R: RegressionResult](Model[R]):
         """Values of β and σ² that suit the errors, from the data alone."""
 
     @abstractmethod
-    def _unit_errors(self, draws: Mapping[str, Array], n: int, rng: np.random.Generator) -> Array:
+    def _unit_errors(self, draws: Draws, n: int, rng: np.random.Generator) -> Array:
         """(draws, n) errors of unit scale."""
 
-    def _simulate(self, draws: Mapping[str, Array], x: Array, rng: np.random.Generator) -> Array:
+    def _simulate(self, draws: Draws, x: Array, rng: np.random.Generator) -> Array:
         """(draws, rows of `x`): a new y for each draw."""
         errors = np.sqrt(draws["sigma2"])[:, None] * self._unit_errors(draws, len(x), rng)
         return draws["beta"] @ x.T + errors
 
-    def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:
+    def _replicate(self, draws: Draws, rng: np.random.Generator) -> Array:
         return self._simulate(draws, self.X, rng)[:, :, None]
 
     def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
@@ -150,9 +151,6 @@ class LinearModel[R: RegressionResult](Model[R]):
             return {"mean": np.zeros(m), "sd": np.full(m, np.inf), "a": 0.0, "b": 0.0}
         return self.prior.terms(self.y, self.X, self.names, self._point_estimate()[1])
 
-    def _has_symbolic_prior(self) -> bool:
-        return any(map(is_symbolic, self.terms.values()))
-
     @cached_property
     def _rough(self) -> tuple[Array, Array, float]:
         """(β, F, σ²), such that β + F z with standard normal z is close to the posterior."""
@@ -185,8 +183,7 @@ class LinearModel[R: RegressionResult](Model[R]):
 
     def _with_data(self, data: Mapping[str, Array]) -> Self:
         y = replace(self.response, values=data["y_data"][:, None])
-        changed = {"y": y, "X": replace(self.regressors, values=data["X"])}
-        return self._restore(self._arguments() | changed)
+        return self._changed(y=y, X=replace(self.regressors, values=data["X"]))
 
     def _arguments(self) -> dict[str, Any]:
         y = replace(self.response, index=self.index)

@@ -1,13 +1,12 @@
 """Regression with normal errors."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from cultivars.kernels.sweep import Sweep
-from cultivars.protocols import Array
+from cultivars.protocols import Array, Draws
 from cultivars.regression.linear import LinearModel
 from cultivars.regression.result import RegressionResult
 from cultivars.regression.sweeps import normal_sweep
@@ -50,13 +49,13 @@ class NormalRegression(LinearModel[NormalRegressionResult]):
         parts = declare_linear(graph, self._data(), self.terms, bool(self.prior), self._rough)
         declare_normal(graph, *parts, gibbs=sampler != "nuts")
 
-    def _unit_errors(self, draws: Mapping[str, Array], n: int, rng: np.random.Generator) -> Array:
+    def _unit_errors(self, draws: Draws, n: int, rng: np.random.Generator) -> Array:
         return rng.standard_normal((len(draws["beta"]), n))
 
     def _sweep(self) -> Sweep:
         return normal_sweep(self.y, self.X, **self.terms)
 
-    def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
+    def _log_likelihood(self, rows: Any, draws: Draws) -> Array:
         return normal_log_density(
             self._squared_errors(rows, draws["beta"]), draws["sigma2"][:, None]
         )

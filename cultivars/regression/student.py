@@ -1,24 +1,23 @@
 """Regression with Student-t errors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import stdtrit
 
-from cultivars.arguments import is_symbolic
 from cultivars.bayes.priors import ContinuousNu, NuGrid, RegressionPrior
 from cultivars.bayes.priors.nu import as_nu_prior
 from cultivars.bayes.tails import HeavyTails
 from cultivars.exceptions import ConvergenceWarning, DataError, warn
 from cultivars.kernels.sweep import Sweep
-from cultivars.protocols import Array
+from cultivars.protocols import Array, Draws
 from cultivars.regression.estimates import Mode, t_log_density
 from cultivars.regression.linear import PROPER_PRIOR, LinearModel
 from cultivars.regression.result import RegressionResult
 from cultivars.regression.sweeps import student_sweep
-from cultivars.sampling.model import Dims
+from cultivars.sampling.definition import Dims
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,10 +80,6 @@ class StudentTRegression(LinearModel[StudentTRegressionResult]):
     def variables(self) -> Dims:
         return super().variables | {"nu": ()}
 
-    @property
-    def nu(self) -> ContinuousNu | NuGrid:
-        return self._nu
-
     def __repr__(self) -> str:
         return self._describe(f"nu {self.nu.label}, ")
 
@@ -110,9 +105,6 @@ class StudentTRegression(LinearModel[StudentTRegressionResult]):
     def _point_estimate(self) -> tuple[Array, float]:
         return self._modes[0].beta, self._modes[0].sigma2
 
-    def _has_symbolic_prior(self) -> bool:
-        return any(map(is_symbolic, self.nu.terms().values())) or super()._has_symbolic_prior()
-
     def _prefers_nuts(self) -> bool:
         return isinstance(self.nu, ContinuousNu)
 
@@ -127,7 +119,7 @@ class StudentTRegression(LinearModel[StudentTRegressionResult]):
     def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         return super()._draw_prior(n, rng) | {"nu": self.nu.draw(n, rng)}
 
-    def _unit_errors(self, draws: Mapping[str, Array], n: int, rng: np.random.Generator) -> Array:
+    def _unit_errors(self, draws: Draws, n: int, rng: np.random.Generator) -> Array:
         return rng.standard_t(draws["nu"][:, None], (len(draws["nu"]), n))
 
     def _sweep(self) -> Sweep:
@@ -138,7 +130,7 @@ class StudentTRegression(LinearModel[StudentTRegressionResult]):
     def _start(self, rng: np.random.Generator) -> dict[str, Any]:
         return super()._start(rng) | {"nu": self._modes[0].nu}
 
-    def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
+    def _log_likelihood(self, rows: Any, draws: Draws) -> Array:
         squares = self._squared_errors(rows, draws["beta"])
         return t_log_density(squares, draws["sigma2"][:, None], draws["nu"][:, None])
 

@@ -1,142 +1,35 @@
 """What every model does: fit, declare its graph, and read draws of that graph."""
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cultivars.arguments import choice, count, generator, require_memory
-from cultivars.data.dates import as_coordinate
 from cultivars.exceptions import ConvergenceWarning, SpecificationError, warn
-from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.attempts import until_converged
+from cultivars.sampling.definition import Definition
 from cultivars.sampling.external import Build, result_from_tree, term_names
 from cultivars.sampling.loop import run_chains
 from cultivars.sampling.plan import Plan, Run, Sampler, kept_dates, plan_run
 from cultivars.sampling.progress import Progress
-from cultivars.sampling.records import Saveable
 from cultivars.sampling.result import Result
-
-if TYPE_CHECKING:
-    from cultivars.graph.declaration import Declaration
-
-type Dims = dict[str, tuple[str, ...]]
 
 SAMPLERS = ("auto", "nuts", "gibbs")
 
 
-class Model[R: Result](Saveable, ABC):
-    """A model with its data and prior. A subclass gives its graph, its sweep and its labels.
-
-    Attributes:
-        unjudged: The variables that `convergence()` and `summary()` leave out by default.
-        observed_dims: The dimensions of the observed variable, `y`; the first runs over `index`.
-        index: The labels of the rows that the likelihood scores.
-        observed_names: The names of the series that it scores.
-    """
+class Model[R: Result](Definition):
+    """A model with its data and prior. A subclass fills in `Definition`, and names its result."""
 
     result_type: type[R]
-    unjudged: ClassVar[tuple[str, ...]] = ()
-    observed_dims: ClassVar[tuple[str, ...]]
-    index: pd.Index
-    observed_names: tuple[str, ...]
     _builds: tuple[Build, ...] = ()
-
-    @property
-    @abstractmethod
-    def variables(self) -> Dims:
-        """The parameters, each with its dimensions."""
-
-    @abstractmethod
-    def _labels(self) -> dict[str, Any]:
-        """The labels of each dimension, that of `index` aside."""
-
-    @abstractmethod
-    def _data(self) -> dict[str, Array]:
-        """The contents of the graph's `pm.Data` containers; `y_data` is what is scored."""
-
-    @abstractmethod
-    def _with_data(self, data: Mapping[str, Array]) -> Self:
-        """The same model on other `_data` of the same shapes."""
-
-    @abstractmethod
-    def _declare(self, graph: "Declaration", sampler: str) -> None:
-        """Write the graph, and claim the Gibbs blocks that `sampler` calls for."""
-
-    @abstractmethod
-    def _sweep(self) -> Sweep:
-        """The compiled sweep over all of `variables`."""
-
-    @abstractmethod
-    def _start(self, rng: np.random.Generator) -> dict[str, Any]:
-        """Where a chain of the sweep starts: near a data-based estimate, and dispersed."""
-
-    @abstractmethod
-    def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
-        """(draws, rows): the log density of each of `rows` at each draw of `variables`."""
-
-    @abstractmethod
-    def _has_symbolic_prior(self) -> bool:
-        """Whether the prior holds a PyMC variable."""
-
-    @abstractmethod
-    def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
-        """`n` draws of `variables` from a prior whose fields are numbers."""
-
-    @abstractmethod
-    def _replicate(self, draws: Mapping[str, Array], rng: np.random.Generator) -> Array:
-        """(draws, rows, k): a data set like `observed` from each draw of `variables`."""
-
-    def _prefers_nuts(self) -> bool:
-        """Whether sampler="auto" means NUTS for the whole model."""
-        return False
-
-    def _identified(self, values: dict[str, Array]) -> dict[str, Array]:
-        """Draws (chain, draw, ...) with whatever labels the posterior leaves free settled."""
-        return values
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What a reader of a result should know of the model."""
-        return ()
-
-    @property
-    def paths(self) -> tuple[str, ...]:
-        """The variables that have a value at each date."""
-        return tuple(name for name, dims in self.variables.items() if dims[:1] == ("time",))
 
     def _quickest_sampler(self) -> str:
         """The sampler for fits that a tool makes by itself."""
         return "auto" if self._has_symbolic_prior() else "gibbs"
-
-    @property
-    def coords(self) -> dict[str, Any]:
-        """The labels of each dimension."""
-        return {self.observed_dims[0]: as_coordinate(self.index), **self._labels()}
-
-    @property
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        """The shape of one draw of each parameter."""
-        sizes = {dim: len(labels) for dim, labels in self._labels().items()}
-        sizes[self.observed_dims[0]] = len(self.index)
-        return {name: tuple(sizes[dim] for dim in dims) for name, dims in self.variables.items()}
-
-    @property
-    def size(self) -> int:
-        """How many numbers one draw holds."""
-        return sum(map(math.prod, self.shapes.values()))
-
-    @property
-    def observed(self) -> Array:
-        """(rows, k) What the likelihood scores."""
-        return self._data()["y_data"].reshape(len(self.index), len(self.observed_names))
 
     def prior_draws(self, n_draws: int = 200, *, seed: Seed = None) -> dict[str, Array]:
         """Draws of each parameter from the prior, with any hyperprior integrated out."""
@@ -290,11 +183,6 @@ class Model[R: Result](Saveable, ABC):
         The graph's other variables come along. `name` defaults to that of the last `build`.
         """
         return result_from_tree(self, idata, name, self._builds)
-
-    def _has_data(self, data: Mapping[str, Array]) -> bool:
-        own = self._data()
-        same = (np.array_equal(own[key], data[key], equal_nan=True) for key in own)
-        return own.keys() == data.keys() and all(same)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_builds": tuple(b._replace(graph=None) for b in self._builds)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class Saveable:
     @classmethod
     def _restore(cls, arguments: dict[str, Any]) -> Any:
         return cls(**arguments)
+
+    def _changed(self, **changes: Any) -> Self:
+        """This object made again, with other values for some of `_arguments`."""
+        return self._restore(self._arguments() | changes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,19 @@
 """What every fit returns."""
 
-import html
-import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from cultivars.arguments import generator, quoted
-from cultivars.data.dates import date_labels
-from cultivars.exceptions import SpecificationError
+from cultivars.arguments import generator
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.convergence import ConvergenceTest
+from cultivars.sampling.display import Overview, Tabulated
+from cultivars.sampling.judging import Quantity, judge, summary_of
 from cultivars.sampling.plan import Draws, Run, kept_dates
 
 if TYPE_CHECKING:
@@ -34,24 +32,7 @@ _SAMPLERS = {
 }
 
 
-class Quantity(NamedTuple):
-    """Draws (chain, draw, ...), with the positions and the labels along each further axis."""
-
-    values: Array
-    positions: list[Any]
-    labels: list[Any]
-
-    @classmethod
-    def of(cls, values: Array, labels: Sequence[Any]) -> "Quantity":
-        return cls(values, [*map(range, values.shape[2:])], list(labels))
-
-    def at(self, places: Any) -> "Quantity":
-        """The part at `places` along the first of those axes."""
-        labels = [date_labels(self.labels[0][places]), *self.labels[1:]]
-        return Quantity(self.values[:, :, places], [places, *self.positions[1:]], labels)
-
-
-class Result:
+class Result(Tabulated):
     """Posterior draws with the model that they came from.
 
     The draws are held once, read-only. `<name>_draws` (chains stacked) and `idata` are views.
@@ -116,30 +97,9 @@ class Result:
     @cached_property
     def idata(self) -> "xr.DataTree":
         """The ArviZ tree. Its `log_likelihood` is computed when it is read, from whole paths."""
-        import xarray as xr
+        from cultivars.sampling.trees import tree_of
 
-        from cultivars.sampling.trees import dataset, on_demand
-
-        if self.run.thin_paths > 1:
-            return xr.DataTree.from_dict(self._groups())
-        lazy = on_demand((self.n_chains, self._per_chain, self.nobs), self._log_likelihood_at)
-        pointwise = dataset({"y": lazy}, {"y": self.model.observed_dims[:1]}, self._coords)
-        if self.model.paths or "missing" in self.model.variables:
-            pointwise.attrs["conditional_on_latent_paths"] = 1
-        return xr.DataTree.from_dict(self._groups() | {"log_likelihood": pointwise})
-
-    def _groups(self) -> "dict[str, xr.Dataset]":
-        from cultivars.sampling.trees import dataset
-
-        iteration = (self.run.n_burn or 0) + self.run.thin * np.arange(self._per_chain)
-        stats = self._draws.stats or {"iteration": np.tile(iteration, (self.n_chains, 1))}
-        observed = {"y": self.observed.reshape(self.model._data()["y_data"].shape)}
-        dims = {"y": self.model.observed_dims}
-        return {
-            "posterior": dataset(self._values, self._dims, self._coords),
-            "sample_stats": dataset(stats, {}, {}),
-            "observed_data": dataset(observed, dims, self._coords, sampled=False),
-        }
+        return tree_of(self)
 
     def _log_likelihood_at(self, draws: Any, rows: Any) -> Array:
         """(draws, rows) at the given positions, a few draws at a time."""
@@ -198,11 +158,11 @@ class Result:
         """
         if not chains and include is None and (exclude, rhat_tol, min_ess) == ((), 1.01, 100.0):
             return self._default_report
-        return self._report(chains, include, exclude, rhat_tol=rhat_tol, min_ess=min_ess)
+        return judge([self, *chains], include, exclude, rhat_tol=rhat_tol, min_ess=min_ess)
 
     @cached_property
     def _default_report(self) -> ConvergenceTest:
-        return self._report((), None, ())
+        return judge([self])
 
     def _quantity(self, name: str) -> Quantity:
         values = self._values[name]
@@ -215,97 +175,20 @@ class Result:
             name: self._quantity(name) for name in self._values if name not in self.model.unjudged
         }
 
-    def _select(self, include: Any, exclude: Any) -> dict[str, Quantity]:
-        known = self._judged()
-        wanted = list(known) if include is None else include
-        wanted, exclude = ([x] if isinstance(x, str) else list(x) for x in (wanted, exclude))
-        if include is not None:
-            known |= {name: self._quantity(name) for name in wanted if name in self._values}
-        chosen = [name for name in wanted if name not in exclude]
-        if (unknown := {*wanted, *exclude} - {*self._values, *known}) or not chosen:
-            fault = f"There are no draws of {quoted(unknown)}" if unknown else "Nothing is selected"
-            raise SpecificationError(f"{fault}. Choose among {quoted(self._values)}.")
-        return {name: known[name] for name in chosen}
-
-    def _report(
-        self, others: Sequence["Result"], include: Any, exclude: Any, **limits: float
-    ) -> ConvergenceTest:
-        runs, chosen = [self, *others], self._select(include, exclude)
-        for other in others:
-            self._require_poolable(other, [name for name in chosen if name in self._values])
-        pooled = [other._select(include, exclude) for other in others]
-        blocks, names, labels = [], [], []
-        for name, (values, positions, axes) in chosen.items():
-            if pooled:
-                values = np.concatenate([values, *(other[name].values for other in pooled)])
-            blocks.append(values.reshape(*values.shape[:2], -1).astype(float, copy=False))
-            names += _element_names(name, positions, ",")
-            labels += _element_names(name, axes, ", ")
-        return ConvergenceTest(
-            blocks,
-            names,
-            labels,
-            exact=all(r.run.sampler == "exact" for r in runs),
-            n_divergent=sum(int(np.sum(r._draws.stats.get("diverging", 0))) for r in runs),
-            **limits,
-        )
-
-    def _require_poolable(self, other: Any, variables: list[str]) -> None:
-        if type(other) is not type(self) or not self.model._has_data(other.model._data()):
-            raise SpecificationError(
-                f"Only a {type(self).__name__} fitted to the same data can be pooled with this one."
-            )
-        for name in variables:
-            if (
-                name not in other._values
-                or other._values[name].shape[1:] != self._values[name].shape[1:]
-            ):
-                raise SpecificationError(
-                    f"The runs differ in the number or shape of their draws of {name!r}. Fit the "
-                    "same model with the same n_draws, n_burn and thin."
-                )
-
     def summary(self) -> pd.DataFrame:
         """Each parameter's mean, sd and quantiles and, unless the draws are exact, diagnostics."""
-        return self._summary(self._default_report)
-
-    @staticmethod
-    def _summary(report: ConvergenceTest) -> pd.DataFrame:
-        columns = {"mean": report.mean, "sd": report.sd}
-        columns |= zip(("q05", "q50", "q95"), report.quantiles((0.05, 0.5, 0.95)), strict=True)
-        if not report.exact:
-            columns |= {
-                "ess_bulk": report.ess_bulk,
-                "ess_tail": report.ess_tail,
-                "rhat": report.rhat,
-            }
-        return pd.DataFrame(columns, index=list(report.labels))
+        return summary_of(self._default_report)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a netCDF file for `cultivars.load`. If that fails, an earlier file stays whole."""
         from cultivars.sampling.storage import save
 
-        save(self, self._groups(), Path(path))
+        save(self, Path(path))
 
-    def _overview(self) -> tuple[str, pd.DataFrame, str]:
-        report = self._default_report
-        chains = f"{self.n_chains} chain{'s' * (self.n_chains > 1)}"
-        title = f"{self.model!r}\n{self.n_kept:,} {_SAMPLERS[self.run.sampler]} in {chains}"
-        title = "\n".join([title, *self.notes])
+    def _overview(self) -> Overview:
+        report, chains = self._default_report, f"{self.n_chains} chain{'s' * (self.n_chains > 1)}"
+        draws = f"{self.n_kept:,} {_SAMPLERS[self.run.sampler]} in {chains}"
         table = pd.DataFrame({"mean": report.mean, "sd": report.sd}, index=list(report.labels))
         hidden = len(table) - _SHOWN_ROWS
-        return title, table[:_SHOWN_ROWS], f"summary() has {hidden:,} more rows." * (hidden > 0)
-
-    def __repr__(self) -> str:
-        title, table, footer = self._overview()
-        return f"{title}\n{table.to_string(float_format='{:.4g}'.format)}\n{footer}".rstrip()
-
-    def _repr_html_(self) -> str:
-        title, table, footer = self._overview()
-        heading = html.escape(title).replace("\n", "<br>")
-        return f"<p>{heading}</p>{table.to_html(float_format='{:.4g}'.format)}<p>{footer}</p>"
-
-
-def _element_names(name: str, axes: Sequence[Any], separator: str) -> list[str]:
-    cells = itertools.product(*(list(map(str, axis)) for axis in axes))
-    return [f"{name}[{separator.join(cell)}]" if cell else name for cell in cells]
+        footer = [f"summary() has {hidden:,} more rows."] * (hidden > 0)
+        return [repr(self.model), draws, *self.notes], table[:_SHOWN_ROWS], footer

@@ -1,4 +1,4 @@
-"""Models of dated series that have latent paths."""
+"""Models of complete, dated series."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ class SeriesModel[R: Result](Model[R]):
 
     observed_dims: ClassVar[tuple[str, ...]] = ("time", "series")
 
-    def __init__(self, y: Any, names: Sequence[str] | None, **settings: Any) -> None:
+    def __init__(self, y: Any, names: Sequence[str] | None = None, **settings: Any) -> None:
         self.data: Table = as_table(y, "y", names=names, dated=True)
         rows, k = self.data.values.shape
         if len(self.observed_dims) == 1 and k > 1:
@@ -38,14 +38,15 @@ class SeriesModel[R: Result](Model[R]):
         values = self.data.values
         return {"y_data": values[:, 0] if len(self.observed_dims) == 1 else values}
 
-    def _on(self, data: Table) -> Self:
-        return self._restore(self._arguments() | {"y": data})
+    def _labels(self) -> dict[str, Any]:
+        return {"series": self.names}
 
     def _with_data(self, data: Mapping[str, Array]) -> Self:
-        return self._on(replace(self.data, values=data["y_data"].reshape(self.data.values.shape)))
+        values = data["y_data"].reshape(self.data.values.shape)
+        return self._changed(y=replace(self.data, values=values))
 
     def _on_rows(self, rows: slice) -> Self:
-        return self._on(self.data.rows(rows))
+        return self._changed(y=self.data.rows(rows))
 
     def _arguments(self) -> dict[str, Any]:
         return {"y": self.data, **self.settings}

@@ -20,7 +20,7 @@ from cultivars.exceptions import DataError
 from cultivars.sampling.encoding import Decoder, Encoder
 from cultivars.sampling.records import Saveable
 from cultivars.sampling.result import Result
-from cultivars.sampling.trees import draws_from_tree
+from cultivars.sampling.trees import draws_from_tree, groups_of
 
 FORMAT_VERSION = 1
 
@@ -43,9 +43,9 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def save(result: Result, groups: Mapping[str, xr.Dataset], path: Path) -> None:
-    """Write `groups`, and what is needed to make `result` again."""
-    _write({"model": result.model, "run": result.run}, groups, path)
+def save(result: Result, path: Path) -> None:
+    """Write the draws, and what is needed to make `result` again."""
+    _write({"model": result.model, "run": result.run}, groups_of(result), path)
 
 
 def save_composite(composite: Saveable, path: Path) -> None:
@@ -59,7 +59,7 @@ def _write(parts: dict[str, Any], groups: Mapping[str, xr.Dataset], path: Path) 
     nested = {
         f"{parent}/{name}": group
         for parent, result in encoder.results.items()
-        for name, group in result._groups().items()
+        for name, group in groups_of(result).items()
     }
     attrs = {"cultivars_format": FORMAT_VERSION, "cultivars": json.dumps(description)}
     tree = xr.DataTree.from_dict(

@@ -1,4 +1,4 @@
-"""Between arrays of draws and ArviZ trees."""
+"""Between results and ArviZ trees."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -12,11 +12,38 @@ from cultivars import __version__
 from cultivars.arguments import require_memory
 from cultivars.protocols import Array
 from cultivars.sampling.plan import Draws
+from cultivars.sampling.result import Result
 
 SAMPLE_DIMS = ("chain", "draw")
 
 
-def dataset(
+def tree_of(result: Result) -> xr.DataTree:
+    """`groups_of(result)` and, unless its paths are thinned, a lazy `log_likelihood`."""
+    model, groups = result.model, groups_of(result)
+    if result.run.thin_paths == 1:
+        shape = result.n_chains, result._per_chain, result.nobs
+        lazy = _on_demand(shape, result._log_likelihood_at)
+        pointwise = _dataset({"y": lazy}, {"y": model.observed_dims[:1]}, result._coords)
+        if model.paths or "missing" in model.variables:
+            pointwise.attrs["conditional_on_latent_paths"] = 1
+        groups["log_likelihood"] = pointwise
+    return xr.DataTree.from_dict(groups)
+
+
+def groups_of(result: Result) -> dict[str, xr.Dataset]:
+    """The groups that a file holds."""
+    model, run, coords = result.model, result.run, result._coords
+    iteration = (run.n_burn or 0) + run.thin * np.arange(result._per_chain)
+    stats = result._draws.stats or {"iteration": np.tile(iteration, (result.n_chains, 1))}
+    observed = {"y": result.observed.reshape(model._data()["y_data"].shape)}
+    return {
+        "posterior": _dataset(result._values, result._dims, coords),
+        "sample_stats": _dataset(stats, {}, {}),
+        "observed_data": _dataset(observed, {"y": model.observed_dims}, coords, sampled=False),
+    }
+
+
+def _dataset(
     arrays: Mapping[str, Any],
     dims: Mapping[str, tuple[str, ...]],
     coords: Mapping[str, Any],
@@ -77,6 +104,6 @@ class _OnDemand(BackendArray):
         return self._compute(stacked.ravel(), rows.ravel()).reshape(stacked.shape + rows.shape)
 
 
-def on_demand(shape: tuple[int, int, int], compute: Callable[[Any, Any], Array]) -> Any:
+def _on_demand(shape: tuple[int, int, int], compute: Callable[[Any, Any], Array]) -> Any:
     """Data for xarray that call `compute(stacked draws, rows)` only when read, as a file's do."""
     return indexing.MemoryCachedArray(indexing.LazilyIndexedArray(_OnDemand(shape, compute)))

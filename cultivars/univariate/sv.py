@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cultivars.arguments import choice, flag, generator, is_symbolic
+from cultivars.arguments import choice, flag, generator
 from cultivars.bayes.priors import ContinuousNu, NuGrid
 from cultivars.bayes.priors import volatility as priors
-from cultivars.bayes.states import Draws, StateResult
+from cultivars.bayes.states import StateResult
 from cultivars.data.dates import date_labels
 from cultivars.data.rounding import Rounding
 from cultivars.forecast.densities import unit_log_density, unit_shocks
 from cultivars.kernels import sv
 from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.tails import tail_prior
-from cultivars.protocols import Array, Seed, Tensor
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Seed, Tensor
+from cultivars.sampling.definition import Dims
 from cultivars.sampling.series import SeriesModel
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class SV(SeriesModel[SVPosterior]):
         rounding: float | None = None,
         names: Sequence[str] | None = None,
     ) -> None:
-        self.nu, self.leverage = priors.unit_variance_nu(errors, nu), flag("leverage", leverage)
+        self._nu, self.leverage = priors.unit_variance_nu(errors, nu), flag("leverage", leverage)
         self.has_const = choice("mean", mean, ("constant", "zero")) == "constant"
         stated = {"prior_mu": prior_mu, "prior_phi": prior_phi, "prior_sigma2": prior_sigma2}
         stated |= {"prior_rho": prior_rho, "prior_const": prior_const}
@@ -155,7 +155,7 @@ class SV(SeriesModel[SVPosterior]):
         """(n_replications, rows, 1) Data sets from the prior, with any of its parts replaced."""
         stated = {"prior_mu": prior_mu, "prior_phi": prior_phi, "prior_sigma2": prior_sigma2}
         changes = {name: value for name, value in stated.items() if value is not None}
-        model, rng = self._restore(self._arguments() | changes), generator(seed)
+        model, rng = self._changed(**changes), generator(seed)
         return model._replicate(model.prior_draws(n_replications, seed=rng), rng)
 
     def __repr__(self) -> str:
@@ -170,12 +170,6 @@ class SV(SeriesModel[SVPosterior]):
             if len(self.rounding)
             else {}
         )
-
-    def _nu_terms(self) -> dict[str, Tensor]:
-        return self.nu.terms() if self.nu else {}
-
-    def _has_symbolic_prior(self) -> bool:
-        return any(map(is_symbolic, (*self.terms.values(), *self._nu_terms().values())))
 
     @cached_property
     def _rough(self) -> Array:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cultivars.arguments import is_symbolic, numbers
+from cultivars.arguments import numbers
 from cultivars.bayes.priors import volatility as priors
-from cultivars.bayes.states import Draws, StateResult
+from cultivars.bayes.states import StateResult
 from cultivars.forecast.densities import unit_log_density
 from cultivars.kernels import ucsv
 from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.ucsv import NOISE, TREND
-from cultivars.protocols import Array, Tensor
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Tensor
+from cultivars.sampling.definition import Dims
 from cultivars.sampling.series import SeriesModel
 
 if TYPE_CHECKING:
@@ -116,9 +116,6 @@ class UCSV(SeriesModel[UCSVPosterior]):
 
     def _labels(self) -> dict[str, Any]:
         return {"component": ("noise", "trend")}
-
-    def _has_symbolic_prior(self) -> bool:
-        return any(map(is_symbolic, self.terms.values()))
 
     def _sigma(self, draws: Draws) -> Any:
         """σ, to broadcast with (draws, dates, 2)."""

@@ -1,6 +1,5 @@
 """The outcome of a predictive check."""
 
-import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ import pandas as pd
 from cultivars.arguments import choice, probabilities
 from cultivars.exceptions import SpecificationError
 from cultivars.protocols import Array
+from cultivars.sampling.display import Overview, Tabulated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 _HUGE = 1e307
 
 
-@dataclass(frozen=True, eq=False)
-class PredictiveCheck:
+@dataclass(frozen=True, eq=False, repr=False)
+class PredictiveCheck(Tabulated):
     """m statistics of k series, in the data and in R replications.
 
     Attributes:
@@ -36,6 +36,8 @@ class PredictiveCheck:
     observed: Array
     replicated: Array
     explosive_share: float | None = None
+
+    _float_format = "{:.3g}"
 
     @property
     def n_replications(self) -> int:
@@ -104,15 +106,7 @@ class PredictiveCheck:
         arrays = (array[..., shown] for array in (self.observed, self.replicated, self.pvalues))
         return replications(self.statistics, names, *arrays)
 
-    def _heading(self) -> str:
+    def _overview(self) -> Overview:
+        title = f"{self.kind.capitalize()} check of {self.n_replications} replications."
         extreme = ", ".join(self.extreme()) or "none"
-        kind = self.kind.capitalize()
-        return f"{kind} check of {self.n_replications} replications. Extreme: {extreme}."
-
-    def __repr__(self) -> str:
-        table = self.summary().to_string(float_format="{:.3g}".format)
-        return "\n".join([self._heading(), table, *self.notes])
-
-    def _repr_html_(self) -> str:
-        table = self.summary().to_html(float_format="{:.3g}".format)
-        return f"<p>{html.escape(self._heading())}</p>{table}<p>{' '.join(self.notes)}</p>"
+        return [f"{title} Extreme: {extreme}."], self.summary(), self.notes

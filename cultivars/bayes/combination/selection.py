@@ -1,6 +1,5 @@
 """What averaging and stacking return."""
 
-import html
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,10 +11,11 @@ import pandas as pd
 from cultivars.bayes.combination.members import require_saveable
 from cultivars.bayes.combination.mixture import Mixture
 from cultivars.protocols import Array
+from cultivars.sampling.display import Overview, Tabulated
 from cultivars.sampling.records import Saveable
 
 
-class ModelCombinationSelection(Mixture, Saveable):
+class ModelCombinationSelection(Mixture, Saveable, Tabulated):
     """Weighted models, which forecast, score and save as one result does.
 
     Attributes:
@@ -28,6 +28,8 @@ class ModelCombinationSelection(Mixture, Saveable):
         log_density: (n_origins, M) The held-out scores that were stacked, or None.
         pareto_k: (n_origins, M) Their diagnostics if they come from PSIS-LOO, or None.
     """
+
+    _float_format = "{:.3f}"
 
     def __init__(
         self,
@@ -67,14 +69,7 @@ class ModelCombinationSelection(Mixture, Saveable):
         fields = "method names weights scores basis results log_density pareto_k"
         return {field: getattr(self, field) for field in fields.split()}
 
-    def _title(self) -> str:
+    def _overview(self) -> Overview:
+        title = f"{self.method.capitalize()} of {len(self.names)} models"
         over = f", over {self.n_origins:,} held-out observations" * (self.n_origins > 0)
-        return f"{self.method.capitalize()} of {len(self.names)} models\nScore: {self.basis}{over}"
-
-    def __repr__(self) -> str:
-        table = self.summary().rename_axis(None).to_string(float_format="{:.3f}".format)
-        return f"{self._title()}\n{table}"
-
-    def _repr_html_(self) -> str:
-        heading = html.escape(self._title()).replace("\n", "<br>")
-        return f"<p>{heading}</p>{self.summary().to_html(float_format='{:.3f}'.format)}"
+        return [title, f"Score: {self.basis}{over}"], self.summary().rename_axis(None), []

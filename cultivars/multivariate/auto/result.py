@@ -16,8 +16,8 @@ from cultivars.bayes.tails import HeavyTails
 from cultivars.data.table import Table
 from cultivars.protocols import Array
 from cultivars.sampling.convergence import ConvergenceTest
+from cultivars.sampling.judging import summary_of
 from cultivars.sampling.records import Saveable
-from cultivars.sampling.result import Result
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -116,7 +116,7 @@ class AutoBVARResult(Mixture, Saveable):
 
     def summary(self) -> pd.DataFrame:
         """The quantities of `convergence()`. For the coefficients, see `best.summary()`."""
-        return Result._summary(self._report)
+        return summary_of(self._report)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, members and all, for `cultivars.load`."""

@@ -5,7 +5,6 @@ posterior's own form. Under a conjugate prior, B and Σ are integrated out, whic
 weights. Under independent variances, the weights are integrated out instead.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,9 +21,7 @@ from cultivars.multivariate.evidence.densities import (
     log_normal,
 )
 from cultivars.multivariate.posterior import prior_df
-from cultivars.protocols import Array
-
-type Draws = Mapping[str, Array]
+from cultivars.protocols import Array, Draws
 
 _MOST_DRAWS, _AT_ONCE = 2000, 100
 

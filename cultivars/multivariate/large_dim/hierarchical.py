@@ -18,6 +18,7 @@ from cultivars.multivariate.conjugate import ConjugateVAR
 from cultivars.multivariate.hyper import Hyperprior, gamma_with
 from cultivars.multivariate.result import VARResult
 from cultivars.protocols import VARPrior
+from cultivars.sampling.judging import summary_of
 
 _TIGHTNESS_MODE, _TIGHTNESS_SD = 0.2, 0.4
 _DUMMIES = {
@@ -32,7 +33,7 @@ class HierarchicalBVARResult(VARResult):
     @property
     def hyperparameters(self) -> pd.DataFrame:
         """The rows of `summary()` for the hyperparameters."""
-        return self._summary(self.convergence(include=list(self.model._hyperprior.variables)))
+        return summary_of(self.convergence(include=list(self.model._hyperprior.variables)))
 
 
 class HierarchicalBVAR(ConjugateVAR[HierarchicalBVARResult]):

@@ -1,6 +1,6 @@
 """The Bayesian VAR with Student-t errors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,8 @@ from cultivars.forecast.densities import student_log_density
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.sparsity import Sparsity
 from cultivars.multivariate.wishart import WishartVAR
-from cultivars.protocols import Array, Seed, Tensor, VARPrior
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Seed, VARPrior
+from cultivars.sampling.definition import Dims
 
 
 class StudentBVARResult(VARResult, HeavyTails, Sparsity):
@@ -26,7 +26,7 @@ class StudentBVARResult(VARResult, HeavyTails, Sparsity):
     def _mean_weights(self) -> Array:
         """The mean over draws of E[λ_t | B, Σ, ν] = (ν + k) / (ν + e_t' Σ⁻¹ e_t)."""
 
-        def expected(draws: Mapping[str, Array]) -> Array:
+        def expected(draws: Draws) -> Array:
             nu = draws["nu"][:, None]
             return (nu + len(self.names)) / (nu + self.model._distances(slice(None), draws)[0])
 
@@ -68,10 +68,6 @@ class StudentBVAR(WishartVAR[StudentBVARResult]):
         self._nu = as_nu_prior(nu if df is None else _fixed(df), time_series=True)
         super().__init__(y, order=order, prior=prior, trend=trend, exog=exog, names=names)
 
-    @property
-    def nu(self) -> ContinuousNu | NuGrid:
-        return self._nu
-
     def prior_replications(
         self, n_replications: int = 200, *, seed: Seed = None, df: float | None = None
     ) -> Array:
@@ -88,9 +84,6 @@ class StudentBVAR(WishartVAR[StudentBVARResult]):
     def _error_variables(self) -> Dims:
         return super()._error_variables() | {"nu": ()}
 
-    def _nu_terms(self) -> dict[str, Tensor]:
-        return self.nu.terms()
-
     def _prefers_nuts(self) -> bool:
         return isinstance(self.nu, ContinuousNu)
 
@@ -100,7 +93,7 @@ class StudentBVAR(WishartVAR[StudentBVARResult]):
     def _draw_hyperprior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         return super()._draw_hyperprior(n, rng) | {"nu": self.nu.draw(n, rng)}
 
-    def _log_likelihood(self, rows: Any, draws: Mapping[str, Array]) -> Array:
+    def _log_likelihood(self, rows: Any, draws: Draws) -> Array:
         nu = draws["nu"][:, None]
         return student_log_density(*self._distances(rows, draws), len(self.names), nu)
 

@@ -9,7 +9,6 @@ import numpy as np
 from cultivars.arguments import numbers
 from cultivars.bayes.priors import ContinuousNu, NuGrid
 from cultivars.bayes.priors import volatility as priors
-from cultivars.bayes.states import Draws
 from cultivars.bayes.tails import HeavyTails
 from cultivars.exceptions import SpecificationError
 from cultivars.multivariate.covariances import (
@@ -19,8 +18,8 @@ from cultivars.multivariate.covariances import (
     unit_lower,
 )
 from cultivars.multivariate.volatile import VolatileResult, VolatileVAR
-from cultivars.protocols import Array, Tensor, VARPrior
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Tensor, VARPrior
+from cultivars.sampling.definition import Dims
 
 
 class BVARSVResult(VolatileResult, HeavyTails):
@@ -73,7 +72,7 @@ class BVARSV(VolatileVAR[BVARSVResult]):
         prior_sigma2: Sequence[Tensor] = (0.5, 0.5),
         prior_impact: float = 10.0,
     ) -> None:
-        self.nu = priors.unit_variance_nu(errors, nu)
+        self._nu = priors.unit_variance_nu(errors, nu)
         self.settings = {"errors": errors, "nu": self.nu}
         self.settings |= {"prior_phi": prior_phi, "prior_sigma2": prior_sigma2}
         self.settings["prior_impact"] = prior_impact

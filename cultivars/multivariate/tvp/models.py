@@ -9,7 +9,6 @@ import numpy as np
 
 from cultivars.arguments import count, is_symbolic
 from cultivars.bayes.priors import DriftPrior
-from cultivars.bayes.states import Draws
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.forecast.densities import normal_log_densities
 from cultivars.kernels import drift as walk
@@ -22,8 +21,8 @@ from cultivars.multivariate.tvp.result import TVPVARResult, TVPVARSVResult
 from cultivars.multivariate.tvp.simulation import propagated, walks
 from cultivars.multivariate.tvp.sweep import draw_prior_walk, tvp_sweep
 from cultivars.multivariate.tvp.training import Trained, impact_blocks, trained
-from cultivars.protocols import Array, Tensor
-from cultivars.sampling.model import Dims
+from cultivars.protocols import Array, Draws, Tensor
+from cultivars.sampling.definition import Dims
 from cultivars.sampling.series import SeriesModel
 
 if TYPE_CHECKING:
@@ -139,7 +138,7 @@ class DriftingVAR[R: TVPVARResult](SeriesModel[R]):
 
     def _with_data(self, data: Mapping[str, Array]) -> Self:
         values = np.vstack([self.data.values[: self.training], data["presample"], data["y_data"]])
-        return self._on(replace(self.data, values=values))
+        return self._changed(y=replace(self.data, values=values))
 
     @cached_property
     def _amounts(self) -> list[Tensor]:

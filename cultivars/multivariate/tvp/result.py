@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from cultivars.arguments import generator
-from cultivars.bayes.states import Draws, StateResult
+from cultivars.bayes.states import StateResult
 from cultivars.data.exogenous import future_exog
 from cultivars.forecast.densities import normal_log_densities
 from cultivars.kernels.paths import is_explosive
 from cultivars.multivariate.covariances import VaryingCovariance
 from cultivars.multivariate.predictive import forecast_root
 from cultivars.multivariate.tvp.simulation import covariances_ahead, propagated, walks
-from cultivars.protocols import Array, Dynamics, Seed, Sizes
-from cultivars.sampling.result import Quantity
+from cultivars.protocols import Array, Draws, Dynamics, Seed, Sizes
+from cultivars.sampling.judging import Quantity
 from cultivars.structural import Identifiable
 
 _ALIKE = 0.98
