@@ -68,8 +68,8 @@ from .graph.step import Gibbs as Gibbs
 from .multivariate.auto import AutoBVAR as AutoBVAR
 from .multivariate.auto import AutoBVARChoice as AutoBVARChoice
 from .multivariate.auto import AutoBVARResult as AutoBVARResult
-from .multivariate.factor import FactorSV as FactorSV
-from .multivariate.factor import FactorSVResult as FactorSVResult
+from .multivariate.factor.model import FactorSV as FactorSV
+from .multivariate.factor.result import FactorSVResult as FactorSVResult
 from .multivariate.large_dim.bayesian import BVAR as BVAR
 from .multivariate.large_dim.bayesian import BVARResult as BVARResult
 from .multivariate.large_dim.gibbs import GibbsBVAR as GibbsBVAR
@@ -84,8 +84,8 @@ from .multivariate.selection import evidence_table as evidence_table
 from .multivariate.selection import lag_table as lag_table
 from .multivariate.svar import StochasticVolatilitySVAR as StochasticVolatilitySVAR
 from .multivariate.svar import StochasticVolatilitySVARResult as StochasticVolatilitySVARResult
-from .multivariate.tvp.models import TVPVAR as TVPVAR
-from .multivariate.tvp.models import TVPVARSV as TVPVARSV
+from .multivariate.tvp.model import TVPVAR as TVPVAR
+from .multivariate.tvp.model import TVPVARSV as TVPVARSV
 from .multivariate.tvp.result import TVPVARResult as TVPVARResult
 from .multivariate.tvp.result import TVPVARSVResult as TVPVARSVResult
 from .protocols import PriorContext as PriorContext
@@ -107,10 +107,10 @@ from .structural import SVARResult as SVARResult
 from .structural import TVPSVARResult as TVPSVARResult
 from .structural import conditional_forecast as conditional_forecast
 from .structural import tidy as tidy
+from .univariate.results import SVPosterior as SVPosterior
+from .univariate.results import UCSVPosterior as UCSVPosterior
 from .univariate.sv import SV as SV
-from .univariate.sv import SVPosterior as SVPosterior
 from .univariate.ucsv import UCSV as UCSV
-from .univariate.ucsv import UCSVPosterior as UCSVPosterior
 
 __version__: str
 __all__: list[str]

@@ -34,6 +34,7 @@ class PathResult(Result):
     """Beside the model's own paths there is "volatility", the errors' standard deviation."""
 
     default_path = "volatility"
+    _replicates_on_paths = False  # rather than on new ones
 
     @cached_property
     def path_index(self) -> pd.Index:
@@ -128,6 +129,11 @@ class PathResult(Result):
             raise SpecificationError(
                 f"{what} needs the paths at every date. Fit without thin_paths."
             )
+
+    def posterior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
+        if self._replicates_on_paths:
+            self._require_whole_paths("A posterior predictive check")
+        return super().posterior_replications(n_replications, seed=seed)
 
     def _judged(self) -> dict[str, Quantity]:
         """A path is judged at its first, middle and last dates."""

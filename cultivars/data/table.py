@@ -34,6 +34,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.values)
 
+    def cell_labels(self, rows: Any, columns: Any) -> list[str]:
+        """Each of these cells as "date, series"."""
+        dates = date_labels(self.index[rows])
+        return [f"{date}, {self.names[j]}" for date, j in zip(dates, columns, strict=True)]
+
     def rows(self, selection: Any) -> "Table":
         """The rows at a slice or at an array of positions."""
         return Table(self.values[selection], self.names, self.index[selection])

@@ -14,10 +14,10 @@ from cultivars.data.dates import as_periods, row_of
 from cultivars.data.table import place
 from cultivars.exceptions import SpecificationError, warn
 from cultivars.kernels.proposal import Proposal, draw_proposal
-from cultivars.multivariate.chains import Layout, var_sweep
 from cultivars.multivariate.hyper import Hyperprior, break_scales
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
+from cultivars.multivariate.sweeps import Layout, var_sweep
 from cultivars.multivariate.var import STAND_IN
 from cultivars.multivariate.wishart import WishartVAR
 from cultivars.protocols import Array, Draws, Sizes, VARPrior

@@ -6,7 +6,7 @@ from cultivars.arguments import quoted
 from cultivars.data.dates import date_labels, is_dated
 from cultivars.exceptions import ExtremeDatesWarning, warn
 from cultivars.multivariate.design import Design
-from cultivars.multivariate.scales import robust_sd
+from cultivars.multivariate.design.scales import robust_sd
 from cultivars.protocols import Array
 
 _FEW, _LEAST_ROWS, _EXTREME = 4, 30, 8.0

@@ -16,10 +16,10 @@ from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.threads import serial_blas
 from cultivars.multivariate.conjugate import ConjugateVAR
 from cultivars.multivariate.design import Design
+from cultivars.multivariate.design.seasons import seasons_a_year
 from cultivars.multivariate.evidence import complete_rows, on_block
 from cultivars.multivariate.large_dim.bayesian import BVAR
 from cultivars.multivariate.posterior import log_evidence
-from cultivars.multivariate.seasons import seasons_a_year
 
 TIGHTNESS = (0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1.0, 2.0)
 PERSISTENCE = (1.0, "auto", 0.5, 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cultivars.bayes.priors import volatility as priors
-from cultivars.multivariate.labels import matched_columns, relabelled
+from cultivars.multivariate.relabelling import matched_columns, relabelled
 from cultivars.multivariate.volatile import VolatileResult, VolatileVAR
 from cultivars.protocols import Array, Draws, Tensor, VARPrior
 from cultivars.sampling.definition import Dims

@@ -18,15 +18,14 @@ from cultivars.bayes.priors.composition import (
     stated_scales,
 )
 from cultivars.bayes.priors.shrinkage import adaptive_part
-from cultivars.data.dates import date_labels
 from cultivars.exceptions import DataError
 from cultivars.kernels.paths import is_explosive
 from cultivars.kernels.threads import serial_blas
-from cultivars.multivariate.chains import Layout, var_sweep
 from cultivars.multivariate.design import Design
 from cultivars.multivariate.posterior import Rough, rough_posterior
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks, simulate
+from cultivars.multivariate.sweeps import Layout, var_sweep
 from cultivars.protocols import Array, Draws, PriorContext, Seed, Tensor, VARPrior
 from cultivars.sampling.definition import Dims
 from cultivars.sampling.model import Model
@@ -163,8 +162,7 @@ class VAR[R: VARResult](Model[R]):
         if self.adaptive:
             labels["lagged"] = design.regressors[design.lag_rows]
         if len(gaps):
-            cells = zip(date_labels(design.data.index[gaps.dates]), gaps.series, strict=True)
-            labels["cell"] = [f"{date}, {names[j]}" for date, j in cells]
+            labels["cell"] = design.data.cell_labels(gaps.dates, gaps.series)
         return labels
 
     def _data(self) -> dict[str, Array]:

@@ -12,13 +12,13 @@ from cultivars.bayes.priors.composition import Terms
 from cultivars.exceptions import SpecificationError
 from cultivars.forecast.densities import unit_log_density
 from cultivars.kernels.sweep import Sweep
-from cultivars.multivariate.chains import volatile_sweep
 from cultivars.multivariate.covariances import (
     VaryingCovariance,
 )
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
 from cultivars.multivariate.sparsity import Sparsity
+from cultivars.multivariate.sweeps import volatile_sweep
 from cultivars.multivariate.var import VAR
 from cultivars.protocols import Array, Draws, Sizes, Tensor, VARPrior
 
@@ -80,14 +80,13 @@ class VolatileVAR[R: VolatileResult](VAR[R]):
 
     @cached_property
     def _volatility(self) -> dict[str, Tensor]:
-        dynamics = priors.dynamics_terms(self.settings["prior_phi"], self.settings["prior_sigma2"])
-        return dynamics | self._level_terms(self.context.scales)
+        return priors.dynamics_terms(self.settings) | self._level_terms(self.context.scales)
 
     def _has_symbolic_prior(self) -> bool:
         return super()._has_symbolic_prior() or any(map(is_symbolic, self._volatility.values()))
 
     def _declare(self, graph: "Declaration", sampler: str) -> None:
-        from cultivars.multivariate.volatile_graph import declare_volatile_var
+        from cultivars.multivariate.graphs.volatile import declare_volatile_var
 
         declare_volatile_var(graph, self, sampler)
 

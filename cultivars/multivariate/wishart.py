@@ -6,10 +6,10 @@ import numpy as np
 
 from cultivars.forecast.densities import unit_log_density
 from cultivars.kernels.sweep import Sweep
-from cultivars.multivariate.chains import var_sweep
 from cultivars.multivariate.extremes import warn_of_extreme_dates
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
+from cultivars.multivariate.sweeps import var_sweep
 from cultivars.multivariate.var import VAR
 from cultivars.protocols import Array, Draws, Sizes
 from cultivars.sampling.definition import Dims
@@ -34,7 +34,7 @@ class WishartVAR[R: VARResult](VAR[R]):
         return {"sigma": ("series", "series_2")}
 
     def _declare(self, graph: "Declaration", sampler: str) -> None:
-        from cultivars.multivariate.graph import declare_var
+        from cultivars.multivariate.graphs.wishart import declare_var
 
         stated = self.terms, self._nu_terms(), self._shrinkage
         declare_var(graph, self.design, self._layout(), stated, self._rough, sampler)

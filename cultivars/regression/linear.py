@@ -13,7 +13,7 @@ from scipy.linalg import solve_triangular
 from cultivars.arguments import is_symbolic
 from cultivars.bayes.priors import RegressionPrior
 from cultivars.data.columns import MOST_REGRESSORS, redundant_column
-from cultivars.data.table import Table, as_table, matching_columns
+from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.linalg import triangular_factor
 from cultivars.kernels.threads import serial_blas
@@ -21,6 +21,7 @@ from cultivars.protocols import Array, Draws, Tensor
 from cultivars.regression.estimates import Estimates
 from cultivars.regression.formula import Formula
 from cultivars.regression.result import RegressionResult
+from cultivars.regression.rows import new_regressors, shared_index
 from cultivars.sampling.definition import Dims
 from cultivars.sampling.model import Model
 
@@ -52,9 +53,8 @@ class LinearModel[R: RegressionResult](Model[R]):
             raise SpecificationError(f"prior must be None or a RegressionPrior(), not {prior!r}.")
         self._prior = prior
         self.response, self.regressors = as_table(y, "y"), as_table(X, "X", names=names)
-        self.index = _shared_index(
-            self.response, self.regressors, _is_labelled(y) and _is_labelled(X)
-        )
+        both_labelled = all(isinstance(data, pd.Series | pd.DataFrame) for data in (y, X))
+        self.index = shared_index(self.response, self.regressors, both_labelled)
         self.observed_names = self.response.names
         self.y, self.X = self.response.values[:, 0], self.regressors.values
         if self.X.shape[1] > MOST_REGRESSORS:
@@ -88,18 +88,7 @@ class LinearModel[R: RegressionResult](Model[R]):
 
     def design(self, X: Any) -> Table:
         """The regressors for new rows: a design matrix or, after a formula, a frame of data."""
-        labelled = isinstance(X, Mapping) or (
-            isinstance(X, pd.Series)
-            and X.index.inferred_type == "string"
-            and X.name not in self.names
-        )
-        if labelled and all(np.ndim(value) == 0 for _, value in X.items()):
-            X = pd.DataFrame([dict(X)])  # one row
-        if self.formula and not isinstance(X, np.ndarray | list | tuple):
-            return self.formula.design(X)
-        if isinstance(X, np.ndarray | list | tuple) and len(self.names) > 1:
-            X = np.array(X, ndmin=2, dtype=object if isinstance(X, list | tuple) else None)
-        return as_table(matching_columns(X, self.names, "X"), "X")
+        return new_regressors(X, self.names, self.formula)
 
     @abstractmethod
     def _point_estimate(self) -> tuple[Array, float]:
@@ -202,25 +191,3 @@ class LinearModel[R: RegressionResult](Model[R]):
             f"{type(self).__name__} of {self.response.names[0]} on {len(self.names)} regressors, "
             f"{len(self.y):,} observations, {errors}{'proper' if self.prior else 'reference'} prior"
         )
-
-
-def _is_labelled(data: Any) -> bool:
-    return isinstance(data, pd.Series | pd.DataFrame)
-
-
-def _shared_index(y: Table, x: Table, both_labelled: bool) -> pd.Index:
-    """The labels of the rows, from whichever of y and X has any."""
-    if y.values.shape != (len(x), 1):
-        raise DataError(
-            f"y must be one column with a value for each of the {len(x)} rows of X, but has shape "
-            f"{y.values.shape}. The order of the arguments is (y, X)."
-        )
-    labelled = [t.index for t in (y, x) if not t.index.equals(pd.RangeIndex(len(t)))]
-    if (
-        len(labelled) == 2 or (both_labelled and labelled and labelled[0].dtype.kind == "i")
-    ) and not y.index.equals(x.index):
-        raise DataError(
-            "y and X have different row labels, so their rows may not belong together. Align "
-            "them, or pass arrays."
-        )
-    return labelled[0] if labelled else y.index

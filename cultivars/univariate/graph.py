@@ -1,6 +1,6 @@
 """The univariate models as PyMC graphs."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ from cultivars.graph.tails import claim_with_nu, declare_nu
 from cultivars.graph.transforms import GivenPrecision, Increments, WhitenedElements
 from cultivars.graph.volatility import declare_log_variance, declare_sd, declare_unrounded
 from cultivars.graph.wrappers import walk
-from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.ucsv import NOISE, TREND
 from cultivars.protocols import Tensor
+from cultivars.univariate.sweeps import sv_sweep, ucsv_sweep
 
 
-def declare_sv(graph: Declaration, model: Any, prepare: Callable[..., Sweep], sampler: str) -> None:
+def declare_sv(graph: Declaration, model: Any, sampler: str) -> None:
     data, terms = graph.data("y_data", model.y, "time"), graph.group(model.terms)
     variables, correction = declare_unrounded(graph, model.rounding, data)
     mean = -correction
@@ -37,19 +37,14 @@ def declare_sv(graph: Declaration, model: Any, prepare: Callable[..., Sweep], sa
     else:
         y = pm.StudentT("y", nu, mu=mean, sigma=sd * pt.sqrt(1 - 2 / nu), **observed)
     if sampler != "nuts":
+        prepare = partial(sv_sweep, model.shapes, model.rounding)
         block = Block(variables, [y], {"y": data} | grouped(terms=terms), prepare)
         claim_with_nu(graph, block, nu, nu_inputs)
 
 
-def declare_ucsv(
-    graph: Declaration, model: Any, prepare: Callable[..., Sweep], sampler: str
-) -> None:
-    data, terms, rough = (
-        graph.data("y_data", model.y, "time"),
-        graph.group(model.terms),
-        model._rough,
-    )
-    variables, dates = {}, len(model.y)
+def declare_ucsv(graph: Declaration, model: Any, sampler: str) -> None:
+    data, terms = graph.data("y_data", model.y, "time"), graph.group(model.terms)
+    variables, rough, dates = {}, model._rough, len(model.y)
     if model.estimated:
         variables["sigma"] = declare_sd(graph, "sigma", terms, (2,), "component")
     sigma, first_sd = (variables or terms)["sigma"], pt.sqrt(terms["h_variance"])
@@ -73,6 +68,7 @@ def declare_ucsv(
     y = pm.Normal("y", trend, sd[:, NOISE], observed=data, dims=graph.dims("time"))
     if sampler != "nuts":
         variables |= {"h": h, "initial_trend": initial, "trend": trend}
+        prepare = partial(ucsv_sweep, model.shapes)
         Block(variables, [y], {"y": data} | grouped(terms=terms), prepare).claim()
 
 

@@ -1,7 +1,7 @@
 """Stochastic volatility."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,63 +9,21 @@ import numpy as np
 from cultivars.arguments import choice, flag, generator
 from cultivars.bayes.priors import ContinuousNu, NuGrid
 from cultivars.bayes.priors import volatility as priors
-from cultivars.bayes.states import StateResult
 from cultivars.data.dates import date_labels
 from cultivars.data.rounding import Rounding
-from cultivars.forecast.densities import unit_log_density, unit_shocks
-from cultivars.kernels import sv
+from cultivars.forecast.densities import unit_log_density
 from cultivars.kernels.sweep import Sweep
-from cultivars.kernels.tails import tail_prior
 from cultivars.protocols import Array, Draws, Seed, Tensor
 from cultivars.sampling.definition import Dims
 from cultivars.sampling.series import SeriesModel
+from cultivars.univariate.results import SVPosterior
+from cultivars.univariate.simulation import const_of, returns, variances_and_shocks
+from cultivars.univariate.sweeps import sv_sweep
 
 if TYPE_CHECKING:
     from cultivars.graph.declaration import Declaration
 
 _CONST_SD = 10.0
-
-
-def _simulated(
-    draws: Draws, dates: int, rng: np.random.Generator, last: tuple[Array, Array] | None = None
-) -> tuple[Array, Array]:
-    """Log variances and shocks (draws, dates): after the `last` of each, or else stationary."""
-    size, rho = (len(draws["mu"]), dates), np.reshape(draws.get("rho", 0.0), (-1, 1))
-    shocks, normal = unit_shocks(draws.get("nu"), size, rng), rng.standard_normal(size)
-    normal[:, 1:] = rho * shocks[:, :-1] + np.sqrt(1 - rho**2) * normal[:, 1:]
-    if last:
-        normal[:, :1] = rho * last[1][:, None] + np.sqrt(1 - rho**2) * normal[:, :1]
-    h = priors.log_variances(draws["mu"], draws["phi"], draws["sigma"], normal, last and last[0])
-    return h, shocks
-
-
-def _series(draws: Draws, h: Array, shocks: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return (np.reshape(draws.get("const", 0.0), (-1, 1)) + np.exp(h / 2) * shocks)[..., None]
-
-
-class SVPosterior(StateResult):
-    """Draws of `mu`, `phi`, `sigma` and `h`, and of `const`, `nu` and `rho` where they apply."""
-
-    @property
-    def n_zeros(self) -> int:
-        """How many observations were taken as rounded."""
-        return len(self.model.rounding)
-
-    def _ahead(self, draws: Draws, steps: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        h, error = draws["h"][:, -1], self.model._errors([-1], draws)[:, 0]
-        return _simulated(draws, steps, rng, (h, error * np.exp(-h / 2)))
-
-    def _simulate(self, draws: Draws, steps: int, rng: np.random.Generator) -> Array:
-        return _series(draws, *self._ahead(draws, steps, rng))
-
-    def _log_densities(
-        self, draws: Draws, outcomes: Array, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        h = self._ahead(draws, len(outcomes), rng)[0]
-        errors = outcomes[:, 0] - np.reshape(draws.get("const", 0.0), (-1, 1))
-        logs = unit_log_density(errors**2 * np.exp(-h), h / 2, 1, draws.get("nu"))
-        return logs[..., None], logs
 
 
 class SV(SeriesModel[SVPosterior]):
@@ -119,16 +77,9 @@ class SV(SeriesModel[SVPosterior]):
     def terms(self) -> dict[str, Tensor]:
         """The prior's numbers for these data."""
         stated, variance = self.settings, np.mean((self.y - self._centre) ** 2)
-        defaults = {
-            "mu": (np.log(variance), priors.MU_VARIANCE),
-            "const": (self._centre, _CONST_SD**2 * variance),
-        }
-        terms = priors.dynamics_terms(stated["prior_phi"], stated["prior_sigma2"])
-        for name, default in defaults.items():
-            value = default if stated[f"prior_{name}"] is None else stated[f"prior_{name}"]
-            terms |= priors.pair(
-                f"prior_{name}", value, f"{name}_mean", f"{name}_variance", centre=True
-            )
+        terms = priors.dynamics_terms(stated)
+        terms |= priors.normal_terms(stated, "mu", np.log(variance), priors.MU_VARIANCE)
+        terms |= priors.normal_terms(stated, "const", self._centre, _CONST_SD**2 * variance)
         rho = priors.pair("prior_rho", stated["prior_rho"], "rho_a", "rho_b")
         return terms | (rho if self.leverage else {})
 
@@ -165,11 +116,7 @@ class SV(SeriesModel[SVPosterior]):
         )
 
     def _labels(self) -> dict[str, Any]:
-        return (
-            {"zero": date_labels(self.index[self.rounding.cells[:, 0]])}
-            if len(self.rounding)
-            else {}
-        )
+        return {"zero": date_labels(self.index[self.rounding.cells[:, 0]])} if self.rounding else {}
 
     @cached_property
     def _rough(self) -> Array:
@@ -178,42 +125,34 @@ class SV(SeriesModel[SVPosterior]):
     def _declare(self, graph: "Declaration", sampler: str) -> None:
         from cultivars.univariate.graph import declare_sv
 
-        declare_sv(graph, self, partial(sv_sweep, self.shapes, self.rounding), sampler)
+        declare_sv(graph, self, sampler)
 
     def _sweep(self) -> Sweep:
         return sv_sweep(self.shapes, self.rounding, self.y, self.terms, self._nu_terms())
 
     def _start(self, rng: np.random.Generator) -> dict[str, Any]:
         mu, phi, sigma = priors.start_parameters(self._rough, rng)
-        nu = self.nu.start(rng) if self.nu else np.nan
-        return {
-            "mu": mu,
-            "phi": phi,
-            "sigma": sigma,
-            "nu": nu,
-            "const": self._centre,
-            "h": self._rough,
-        }
+        drawn = {"mu": mu, "phi": phi, "sigma": sigma, "nu": self.nu and self.nu.start(rng)}
+        return drawn | {"const": self._centre, "h": self._rough}
 
     def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         terms = self.terms
-        draws = dict(
-            zip(("mu", "phi", "sigma"), priors.draw_parameters(terms, (n,), rng), strict=True)
-        )
+        mu, phi, sigma = priors.draw_parameters(terms, (n,), rng)
+        draws = {"mu": mu, "phi": phi, "sigma": sigma}
         if self.leverage:
             draws["rho"] = 2 * rng.beta(terms["rho_a"], terms["rho_b"], n) - 1
         if self.nu:
             draws["nu"] = self.nu.draw(n, rng)
         if self.has_const:
             draws["const"] = rng.normal(terms["const_mean"], np.sqrt(terms["const_variance"]), n)
-        return draws | {"h": _simulated(draws, len(self.y), rng)[0]}
+        return draws | {"h": variances_and_shocks(draws, len(self.y), rng)[0]}
 
     def _replicate(self, draws: Draws, rng: np.random.Generator) -> Array:
         """With new paths, so that a check tests their dynamics too."""
-        return _series(draws, *_simulated(draws, len(self.y), rng))
+        return returns(draws, *variances_and_shocks(draws, len(self.y), rng))
 
     def _errors(self, rows: Any, draws: Draws) -> Array:
-        errors = self.y[rows] - np.reshape(draws.get("const", 0 * draws["mu"]), (-1, 1))
+        errors = self.y[rows] - const_of(draws)
         if "unrounded" in draws:
             errors += self.rounding.corrections(draws["unrounded"], self.observed.shape)[:, rows, 0]
         return errors
@@ -223,24 +162,3 @@ class SV(SeriesModel[SVPosterior]):
         return unit_log_density(
             self._errors(rows, draws) ** 2 * np.exp(-h), h / 2, 1, draws.get("nu")
         )
-
-
-def sv_sweep(
-    shapes: Mapping[str, tuple[int, ...]],
-    rounding: Rounding,
-    y: Array,
-    terms: Mapping[str, Any],
-    nu: Mapping[str, Any] = {},
-) -> Sweep:
-    """The sweep from numbers, for the compiled loop and the PyMC step alike."""
-    arrays = sv.SVArrays(
-        np.array(y),
-        rounding.cells[:, 0].copy(),
-        float(rounding.bound[0]),
-        float(terms["mu_mean"]),
-        priors.kernel_prior(terms),
-        float(terms["const_mean"]),
-        float(terms["const_variance"]),
-        tail_prior(len(y), 0, 0, **nu),
-    )
-    return Sweep.over(sv.sv_loop, arrays, sv.STATE, shapes)

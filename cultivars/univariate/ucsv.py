@@ -1,56 +1,26 @@
 """A trend and noise, each with stochastic volatility."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cultivars.arguments import numbers
 from cultivars.bayes.priors import volatility as priors
-from cultivars.bayes.states import StateResult
 from cultivars.forecast.densities import unit_log_density
-from cultivars.kernels import ucsv
 from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.ucsv import NOISE, TREND
 from cultivars.protocols import Array, Draws, Tensor
 from cultivars.sampling.definition import Dims
 from cultivars.sampling.series import SeriesModel
+from cultivars.univariate.results import UCSVPosterior
+from cultivars.univariate.sweeps import ucsv_sweep
 
 if TYPE_CHECKING:
     from cultivars.graph.declaration import Declaration
 
 _H_VARIANCE, _TREND_SD = 4.0, 3.0
-
-
-class UCSVPosterior(StateResult):
-    """Draws of `trend` (draws, T), `h` (draws, T, 2) and, if estimated, `sigma` (draws, 2)."""
-
-    default_path = "trend"
-
-    def posterior_replications(self, n_replications: int = 200, *, seed: Any = None) -> Array:
-        self._require_whole_paths("A posterior predictive check")
-        return super().posterior_replications(n_replications, seed=seed)
-
-    def _variances(self, draws: Draws, steps: int, rng: np.random.Generator) -> Array:
-        normal = rng.standard_normal((len(draws["h"]), steps, 2))
-        return np.exp(draws["h"][:, -1:] + self.model._sigma(draws) * normal.cumsum(axis=1))
-
-    def _simulate(self, draws: Draws, steps: int, rng: np.random.Generator) -> Array:
-        errors = np.sqrt(self._variances(draws, steps, rng))
-        errors *= rng.standard_normal(errors.shape)
-        return (draws["trend"][:, -1:] + errors[..., TREND].cumsum(1) + errors[..., NOISE])[
-            ..., None
-        ]
-
-    def _log_densities(
-        self, draws: Draws, outcomes: Array, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        parts = self._variances(draws, len(outcomes), rng)
-        variances = parts[..., TREND].cumsum(axis=1) + parts[..., NOISE]
-        squares = (outcomes[:, 0] - draws["trend"][:, -1:]) ** 2
-        logs = unit_log_density(squares / variances, np.log(variances) / 2, 1)
-        return logs[..., None], logs
 
 
 class UCSV(SeriesModel[UCSVPosterior]):
@@ -86,16 +56,9 @@ class UCSV(SeriesModel[UCSVPosterior]):
     @cached_property
     def terms(self) -> dict[str, Tensor]:
         """The prior's numbers for these data."""
-        stated, terms = self.settings, dict[str, Tensor]()
-        defaults = {
-            "trend": (self.y[0], _TREND_SD**2 * self.y.var()),
-            "h": (np.log(np.diff(self.y).var() / 3), _H_VARIANCE),
-        }
-        for name, default in defaults.items():
-            value = default if stated[f"prior_{name}"] is None else stated[f"prior_{name}"]
-            terms |= priors.pair(
-                f"prior_{name}", value, f"{name}_mean", f"{name}_variance", centre=True
-            )
+        stated, level = self.settings, np.log(np.diff(self.y).var() / 3)
+        terms = priors.normal_terms(stated, "trend", self.y[0], _TREND_SD**2 * self.y.var())
+        terms |= priors.normal_terms(stated, "h", level, _H_VARIANCE)
         if self.estimated:
             return terms | priors.pair("prior_sigma2", stated["prior_sigma2"], "shape", "rate")
         name = 'vol_of_vol (if not "estimated")'
@@ -129,7 +92,7 @@ class UCSV(SeriesModel[UCSVPosterior]):
     def _declare(self, graph: "Declaration", sampler: str) -> None:
         from cultivars.univariate.graph import declare_ucsv
 
-        declare_ucsv(graph, self, partial(ucsv_sweep, self.shapes), sampler)
+        declare_ucsv(graph, self, sampler)
 
     def _sweep(self) -> Sweep:
         return ucsv_sweep(self.shapes, self.y, self.terms)
@@ -154,11 +117,3 @@ class UCSV(SeriesModel[UCSVPosterior]):
     def _log_likelihood(self, rows: Any, draws: Draws) -> Array:
         h, errors = draws["h"][:, rows, NOISE], self.y[rows] - draws["trend"][:, rows]
         return unit_log_density(errors**2 * np.exp(-h), h / 2, 1)
-
-
-def ucsv_sweep(shapes: Mapping[str, tuple[int, ...]], y: Array, terms: Mapping[str, Any]) -> Sweep:
-    """The sweep from numbers, for the compiled loop and the PyMC step alike."""
-    prior = priors.kernel_prior({**terms, "mu_variance": 0, "first_variance": terms["h_variance"]})
-    levels = (float(terms[name]) for name in ("trend_mean", "trend_variance", "h_mean"))
-    arrays = ucsv.UCSVArrays._make([np.array(y), *levels, prior, float(terms.get("sigma", np.nan))])
-    return Sweep.over(ucsv.ucsv_loop, arrays, ucsv.STATE, shapes)

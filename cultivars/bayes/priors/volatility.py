@@ -21,23 +21,28 @@ _START_WINDOW = 25
 
 
 def pair(
-    name: str, value: Any, first: str, second: str, *, centre: bool = False
+    name: str, value: Any, first: str, second: str, first_sign: str = "positive"
 ) -> dict[str, Tensor]:
-    """Two checked numbers under those keys. They are positive, but for a `centre`."""
+    """Two checked numbers under those keys. The second is positive."""
     if not isinstance(value, tuple | list | np.ndarray) or len(value) != 2:
         raise SpecificationError(f"{name} must be a pair of numbers, not {value!r}.")
-    signs = "any" if centre else "positive", "positive"
     return {
-        key: numbers(name, number, sign=sign, variable=key)
-        for key, number, sign in zip((first, second), value, signs, strict=True)
+        first: numbers(name, value[0], sign=first_sign, variable=first),
+        second: numbers(name, value[1], sign="positive", variable=second),
     }
 
 
-def dynamics_terms(prior_phi: Any, prior_sigma2: Any) -> dict[str, Tensor]:
+def dynamics_terms(settings: Mapping[str, Any]) -> dict[str, Tensor]:
     """The numbers for φ and σ."""
-    return pair("prior_phi", prior_phi, "phi_a", "phi_b") | pair(
-        "prior_sigma2", prior_sigma2, "shape", "rate"
-    )
+    phi = pair("prior_phi", settings["prior_phi"], "phi_a", "phi_b")
+    return phi | pair("prior_sigma2", settings["prior_sigma2"], "shape", "rate")
+
+
+def normal_terms(settings: Mapping[str, Any], name: str, *default: float) -> dict[str, Tensor]:
+    """The mean and variance of `name`: its prior in `settings`, or else `default`."""
+    stated = settings[f"prior_{name}"]
+    value = default if stated is None else stated
+    return pair(f"prior_{name}", value, f"{name}_mean", f"{name}_variance", "any")
 
 
 def unit_variance_nu(errors: str, nu: Any) -> ContinuousNu | NuGrid | None:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cultivars.kernels.paths import autoregress
-from cultivars.multivariate.scales import OUTLYING, robust_sd
+from cultivars.multivariate.design.scales import OUTLYING, robust_sd
 from cultivars.protocols import Array
 
 _MEMORY, _NU, _SMOOTHINGS, _LEAST_SCALE = 0.85, 5.0, 8, 1e-3

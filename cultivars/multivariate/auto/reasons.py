@@ -11,7 +11,7 @@ from cultivars.data.table import place
 from cultivars.multivariate.auto.candidates import Candidate
 from cultivars.multivariate.auto.sample import LONGEST_REST, Sample
 from cultivars.multivariate.auto.tuning import Tuning
-from cultivars.multivariate.scales import OUTLYING
+from cultivars.multivariate.design.scales import OUTLYING
 from cultivars.multivariate.selection import longest_order
 from cultivars.protocols import Array
 

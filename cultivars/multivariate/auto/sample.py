@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cultivars.data.table import Table
 from cultivars.exceptions import DataError
 from cultivars.multivariate.design import Design
-from cultivars.multivariate.seasons import seasonal_series
+from cultivars.multivariate.design.seasons import seasonal_series
 from cultivars.multivariate.selection import longest_order
 
 _MOST_WORK = 128_000  # a row costs a sweep k (k p)² products: this allows 4 lags of 20 series

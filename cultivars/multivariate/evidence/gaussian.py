@@ -19,7 +19,7 @@ from cultivars.bayes.evidence.estimators import (
 )
 from cultivars.bayes.evidence.fits import Route
 from cultivars.kernels.linalg import triangular_factor
-from cultivars.multivariate.evidence.densities import (
+from cultivars.multivariate.inverse_wishart import (
     draw_inverse_wishart,
     fit_inverse_wishart,
     log_inverse_wishart,

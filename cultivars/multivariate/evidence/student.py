@@ -14,7 +14,7 @@ from scipy.special import digamma, gammaln
 from cultivars.bayes.evidence.estimators import Estimate, bridge_ratios, require_enough
 from cultivars.kernels.hyper import log_posterior
 from cultivars.kernels.tails import stretch
-from cultivars.multivariate.evidence.densities import (
+from cultivars.multivariate.inverse_wishart import (
     draw_inverse_wishart,
     fit_inverse_wishart,
     log_inverse_wishart,
@@ -146,8 +146,9 @@ class _OverParameters:
     def propose(self, nu: Array, rng: np.random.Generator) -> Draws:
         normal = rng.standard_normal((self._mean.size, len(nu)))
         steps = solve_triangular(self._root, normal, lower=True, trans=1).T
-        basis, offset = self._model.design.centring.undoing()
-        beta = offset + basis @ (self._mean + steps.reshape(-1, *self._mean.shape))
+        beta = self._model.design.centring.uncentred(
+            self._mean + steps.reshape(-1, *self._mean.shape)
+        )
         sigma = draw_inverse_wishart(self._scale, self._df, len(nu), rng) * self._size(nu)
         return {"beta": beta, "sigma": sigma, "nu": nu}
 

@@ -61,7 +61,7 @@ def _declare_walk(
     graph: Declaration, model: Any, name: str, amount: Tensor, start: dict[str, Array]
 ) -> dict[str, Tensor]:
     """A path, and the covariance of its steps."""
-    prior, blocks, drift = getattr(model.trained, name), model._blocks(name), f"{name}_drift"
+    prior, blocks, drift = getattr(model.trained, name), model.trained.blocks(name), f"{name}_drift"
     dist = block_diagonal(
         *(InverseWishart.dist(p.df, amount**2 * graph.numbers(p.scale)) for _, p in blocks)
     )

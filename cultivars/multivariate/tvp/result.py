@@ -13,7 +13,13 @@ from cultivars.forecast.densities import normal_log_densities
 from cultivars.kernels.paths import is_explosive
 from cultivars.multivariate.covariances import VaryingCovariance
 from cultivars.multivariate.predictive import forecast_root
-from cultivars.multivariate.tvp.simulation import covariances_ahead, propagated, walks
+from cultivars.multivariate.tvp.simulation import (
+    continued,
+    covariances_ahead,
+    error_roots,
+    propagated,
+    walks,
+)
 from cultivars.protocols import Array, Draws, Dynamics, Seed, Sizes
 from cultivars.sampling.judging import Quantity
 from cultivars.structural import Identifiable
@@ -26,6 +32,7 @@ class TVPVARResult(VaryingCovariance, StateResult, Identifiable):
 
     default_path = "beta"
     changes_over_time = True
+    _replicates_on_paths = True
 
     @property
     def order(self) -> int:
@@ -43,12 +50,8 @@ class TVPVARResult(VaryingCovariance, StateResult, Identifiable):
         beta = self.beta_draws if n_draws is None else self._some(n_draws, generator(seed))["beta"]
         return float(is_explosive(beta[:, self._place(at), 1:]).mean())
 
-    def posterior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
-        self._require_whole_paths("A posterior predictive check")
-        return super().posterior_replications(n_replications, seed=seed)
-
     def _roots(self, draws: Draws, dates: slice) -> Array:
-        return self.model._roots(draws, dates)
+        return error_roots(draws, dates)
 
     def _judged(self) -> dict[str, Quantity]:
         """The covariance of B's steps is judged by its diagonal."""
@@ -63,7 +66,7 @@ class TVPVARResult(VaryingCovariance, StateResult, Identifiable):
         """See `protocols.VARDynamics`."""
         self._require_whole_paths("Dating the shocks")
         beta, model = (own := self._take(draws))["beta"], self.model
-        roots, errors = self._roots(own, slice(None)), model.y - np.vecmat(model.x, beta)
+        roots, errors = error_roots(own), model.y - np.vecmat(model.x, beta)
         return Dynamics(beta[:, :, 1:], roots, beta[:, :, 0], model.x[:1, 1:], errors)
 
     def future_dynamics(
@@ -71,27 +74,23 @@ class TVPVARResult(VaryingCovariance, StateResult, Identifiable):
     ) -> tuple[Dynamics, Sizes]:
         """See `protocols.VARDynamics`."""
         future_exog(exog, None, self.history.index, steps)  # refuses any
-        future, sizes = self.model._future(own := self._take(draws), steps, rng), Sizes()
+        own, design = self._take(draws), self.model.design
+        future, sizes = continued(own, design.centring, steps, rng), Sizes()
         if "h" in own:
             sizes = Sizes(
                 own["h"][:, -1:], partial(walks, 0 * own["h"][:, -1], own["h_drift"], steps)
             )
             future["h"] = 0 * future["h"]
-        beta, start = future["beta"], self.model.design.future_regressors(1, None)[:, 1:]
-        return Dynamics(
-            beta[:, :, 1:], self._roots(future, slice(None)), beta[:, :, 0], start
-        ), sizes
+        beta, start = future["beta"], design.future_regressors(1, None)[:, 1:]
+        return Dynamics(beta[:, :, 1:], error_roots(future), beta[:, :, 0], start), sizes
 
     def _ahead(
         self, draws: Draws, steps: int, rng: np.random.Generator
     ) -> tuple[Array, Array, Array]:
         """The next regressors, then B and the errors' roots at each step."""
-        future, design = self.model._future(draws, steps, rng), self.model.design
-        return (
-            design.future_regressors(1, None)[0],
-            future["beta"],
-            self._roots(future, slice(None)),
-        )
+        design = self.model.design
+        future = continued(draws, design.centring, steps, rng)
+        return design.future_regressors(1, None)[0], future["beta"], error_roots(future)
 
     def _simulate(self, draws: Draws, steps: int, rng: np.random.Generator) -> Array:
         first, beta, roots = self._ahead(draws, steps, rng)

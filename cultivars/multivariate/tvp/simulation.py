@@ -1,10 +1,15 @@
-"""Running a VAR forward with other coefficients and covariances at each date."""
+"""Simulating a time-varying VAR: its paths, and its series given them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from cultivars.protocols import Array
+from cultivars.kernels.drift import DriftPrior
+from cultivars.multivariate.covariances import inverse_unit_lower
+from cultivars.multivariate.design import Centring
+from cultivars.multivariate.inverse_wishart import draw_inverse_wishart
+from cultivars.protocols import Array, Draws
 from cultivars.structural.responses import dense, respond
 
 
@@ -12,6 +17,45 @@ def walks(start: Array, covariance: Array, dates: int, rng: np.random.Generator)
     """(draws, dates, n) Random walks that follow `start` (draws, n)."""
     steps = rng.standard_normal((len(start), dates, start.shape[1]))
     return start[:, None] + (steps @ np.linalg.cholesky(covariance).mT).cumsum(axis=1)
+
+
+def draw_prior_walk(
+    prior: DriftPrior, amounts: Array, dates: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """A path (draws, dates, n) and the covariance of its steps, for each κ in `amounts`."""
+    n = len(amounts)
+    q = amounts[:, None, None] ** 2 * draw_inverse_wishart(prior.scale, prior.df, n, rng)
+    normal = rng.standard_normal((len(prior.mean), n))
+    first = prior.mean + np.linalg.solve(np.linalg.cholesky(prior.first).T, normal).T
+    return np.concatenate([first[:, None], walks(first, q, dates - 1, rng)], axis=1), q
+
+
+def uncentred(centring: Centring, states: Array) -> Array:
+    """(..., m, k) B for the data as given, from centred states (..., m k)."""
+    return centring.uncentred(states.reshape(*states.shape[:-1], -1, len(centring.level)))
+
+
+def continued(
+    draws: Draws, centring: Centring, steps: int, rng: np.random.Generator
+) -> dict[str, Array]:
+    """`draws`, with paths that follow theirs."""
+    future = dict(draws)
+    for name in filter(draws.__contains__, ("beta", "h", "impact")):
+        q = draws[f"{name}_drift"]
+        change = walks(np.zeros(q.shape[:2]), q, steps, rng)
+        if name == "beta":
+            change = centring.undoing()[0] @ change.reshape(len(q), steps, *draws[name].shape[2:])
+        future[name] = draws[name][:, -1:] + change
+    return future
+
+
+def error_roots(draws: Draws, dates: Any = slice(None)) -> Array:
+    """(draws, dates, k, k) The Cholesky factors of the errors' covariances."""
+    *shape, _, k = draws["beta"][:, dates].shape
+    if "sigma" in draws:
+        return np.broadcast_to(np.linalg.cholesky(draws["sigma"])[:, None], (*shape, k, k))
+    free = draws["impact"][:, dates] if k > 1 else np.empty((*shape, 0))
+    return inverse_unit_lower(free, k) * np.exp(draws["h"][:, dates, None] / 2)
 
 
 def propagated(first: Array, beta: Array, errors: Array) -> Array:

@@ -26,6 +26,14 @@ class Trained(NamedTuple):
     sigma: Array
     shrunk: bool  # whether the sample was too short for least squares
 
+    def blocks(self, name: str) -> list[tuple[slice, DriftPrior]]:
+        """The parts of a path that drift independently, with their priors: A's are its rows."""
+        if name != "impact":
+            return [(slice(None), getattr(self, name))]
+        mean, first, scale, _ = self.impact
+        rows = {i: slice(i * (i - 1) // 2, i * (i + 1) // 2) for i in range(1, len(self.sigma))}
+        return [(b, DriftPrior(mean[b], first[b, b], scale[b, b], i + 1)) for i, b in rows.items()]
+
 
 def trained(design: Design, training: int) -> Trained:
     """From the first `training` scored rows.
@@ -34,10 +42,8 @@ def trained(design: Design, training: int) -> Trained:
     steps have covariance IW(κ² df V, df), with V = I for log variances. df is the number of
     rows for B, and at least one above the dimension, which it is for the others.
     """
-    (m, k), factor = (
-        (design.x.shape[1], design.y.shape[1]),
-        triangular_factor(design.rows[:training]),
-    )
+    m, k = design.x.shape[1], design.y.shape[1]
+    factor = triangular_factor(design.rows[:training])
     names = (*design.regressors, *design.data.names)
     if shrunk := training < max(2 * m, m + k + 2) or bool(redundant_column(factor, names)):
         prior = conjugate_prior(
@@ -62,8 +68,3 @@ def trained(design: Design, training: int) -> Trained:
     )
     h = DriftPrior(2 * np.log(shock_sd), np.eye(k), (k + 1) * np.eye(k), k + 1.0)
     return Trained(beta, impact, h, sigma, shrunk)
-
-
-def impact_blocks(k: int) -> list[slice]:
-    """Where each row of A lies among its free elements."""
-    return [slice(i * (i - 1) // 2, i * (i + 1) // 2) for i in range(1, k)]

@@ -11,16 +11,20 @@ from cultivars.arguments import count, is_symbolic
 from cultivars.bayes.priors import DriftPrior
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.forecast.densities import normal_log_densities
-from cultivars.kernels import drift as walk
 from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.threads import serial_blas
-from cultivars.multivariate.covariances import inverse_unit_lower, order_note, pair_labels
+from cultivars.multivariate.covariances import order_note, pair_labels
 from cultivars.multivariate.design import Design
-from cultivars.multivariate.evidence.densities import draw_inverse_wishart
+from cultivars.multivariate.inverse_wishart import draw_inverse_wishart
 from cultivars.multivariate.tvp.result import TVPVARResult, TVPVARSVResult
-from cultivars.multivariate.tvp.simulation import propagated, walks
-from cultivars.multivariate.tvp.sweep import draw_prior_walk, tvp_sweep
-from cultivars.multivariate.tvp.training import Trained, impact_blocks, trained
+from cultivars.multivariate.tvp.simulation import (
+    draw_prior_walk,
+    error_roots,
+    propagated,
+    uncentred,
+)
+from cultivars.multivariate.tvp.sweep import tvp_sweep
+from cultivars.multivariate.tvp.training import Trained, trained
 from cultivars.protocols import Array, Draws, Tensor
 from cultivars.sampling.definition import Dims
 from cultivars.sampling.series import SeriesModel
@@ -167,31 +171,11 @@ class DriftingVAR[R: TVPVARResult](SeriesModel[R]):
             prior = getattr(self.trained, name)
             start[f"{name}_drift"] = amount**2 * prior.scale / np.nan_to_num(prior.df, nan=2.0)
             start[name] = np.tile(prior.mean, (len(self.y), 1))
-        return start | {"beta": self._uncentred(start["beta"])}
+        return start | {"beta": uncentred(self.design.centring, start["beta"])}
 
     def _start(self, rng: np.random.Generator) -> dict[str, Any]:
         spread = np.exp(rng.uniform(-1, 1, len(self._amounts)))
         return self._starts(spread * self._amounts / (3 if self.drift.learned else 1))
-
-    def _uncentred(self, states: Array, *, steps: bool = False) -> Array:
-        """(..., m, k) B for the data as given, or its `steps`, from centred states (..., m k)."""
-        basis, offset = self.design.centring.undoing()
-        return (not steps) * offset + basis @ states.reshape(*states.shape[:-1], *offset.shape)
-
-    def _blocks(self, name: str) -> list[tuple[slice, walk.DriftPrior]]:
-        """The parts of a path that drift independently, with their priors."""
-        whole = getattr(self.trained, name)
-        if name != "impact":
-            return [(slice(None), whole)]
-        return [
-            (
-                b,
-                walk.DriftPrior(
-                    whole.mean[b], whole.first[b, b], whole.scale[b, b], b.stop - b.start + 1
-                ),
-            )
-            for b in impact_blocks(len(self.names))
-        ]
 
     def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         amounts, draws = np.tile(self._amounts, (n, 1)), {}
@@ -202,41 +186,22 @@ class DriftingVAR[R: TVPVARResult](SeriesModel[R]):
         for name, amount in zip(self._walks, amounts.T, strict=True):
             size = len(getattr(self.trained, name).mean)
             path, q = np.empty((n, len(self.y), size)), np.zeros((n, size, size))
-            for block, prior in self._blocks(name):
+            for block, prior in self.trained.blocks(name):
                 path[..., block], q[:, block, block] = draw_prior_walk(
                     prior, amount, len(self.y), rng
                 )
             draws |= {name: path, f"{name}_drift": q}
-        return draws | {"beta": self._uncentred(draws["beta"])}
-
-    def _future(self, draws: Draws, steps: int, rng: np.random.Generator) -> Draws:
-        """`draws`, with paths that follow theirs."""
-        future = dict(draws)
-        for name in self._walks:
-            q = draws[f"{name}_drift"]
-            change = walks(np.zeros(q.shape[:2]), q, steps, rng)
-            future[name] = draws[name][:, -1:] + (
-                self._uncentred(change, steps=True) if name == "beta" else change
-            )
-        return future
-
-    def _roots(self, draws: Draws, dates: Any) -> Array:
-        """(draws, dates, k, k) The Cholesky factors of the errors' covariances."""
-        shape, k = draws["beta"][:, dates].shape[:2], len(self.names)
-        if not self.volatile:
-            return np.broadcast_to(np.linalg.cholesky(draws["sigma"])[:, None], (*shape, k, k))
-        free = draws["impact"][:, dates] if k > 1 else np.empty((*shape, 0))
-        return inverse_unit_lower(free, k) * np.exp(draws["h"][:, dates, None] / 2)
+        return draws | {"beta": uncentred(self.design.centring, draws["beta"])}
 
     def _replicate(self, draws: Draws, rng: np.random.Generator) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
-            roots = self._roots(draws, slice(None))
+            roots = error_roots(draws)
             errors = np.matvec(roots, rng.standard_normal(roots.shape[:3]))
             return propagated(self.x[0], draws["beta"], errors)
 
     def _log_likelihood(self, rows: Any, draws: Draws) -> Array:
         errors = self.y[rows] - np.vecmat(self.x[rows], draws["beta"][:, rows])
-        return normal_log_densities(errors, self._roots(draws, rows))[1]
+        return normal_log_densities(errors, error_roots(draws, rows))[1]
 
 
 class TVPVAR(DriftingVAR[TVPVARResult]):

@@ -1,4 +1,4 @@
-"""The constant-parameter VAR as a PyMC graph."""
+"""A VAR with one Σ, as a PyMC graph."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -15,17 +15,17 @@ from cultivars.graph.distributions import InverseWishart
 from cultivars.graph.tails import claim_with_nu, declare_nu
 from cultivars.graph.transforms import WhitenedCovariance, WhitenedScalar
 from cultivars.graph.wrappers import scaled_rows
-from cultivars.multivariate.chains import Layout, sweep_from_graph, var_sweep
-from cultivars.multivariate.declarations import (
+from cultivars.multivariate.design import Centring, Design
+from cultivars.multivariate.graphs.shared import (
     Sample,
     centred_dummies,
     declare_coefficients,
     declare_dummies,
     declare_sample,
 )
-from cultivars.multivariate.design import Centring, Design
 from cultivars.multivariate.hyper import DECAY_PRIOR, Hyperprior, break_scales
 from cultivars.multivariate.posterior import Rough, prior_df
+from cultivars.multivariate.sweeps import Layout, sweep_from_graph, var_sweep
 from cultivars.protocols import Array, Tensor
 
 type Numbers = Mapping[str, Tensor]

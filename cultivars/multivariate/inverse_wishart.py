@@ -1,4 +1,4 @@
-"""Densities at stacks of covariance matrices, (n, k, k)."""
+"""Densities, fits and draws for stacks of covariance matrices, (n, k, k)."""
 
 import numpy as np
 from scipy.special import digamma, multigammaln

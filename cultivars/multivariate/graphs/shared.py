@@ -18,9 +18,9 @@ from cultivars.graph.declaration import Declaration, is_random
 from cultivars.graph.distributions import Unknown
 from cultivars.graph.shrinkage import declare_scales
 from cultivars.graph.transforms import ShrunkMatrix, WhitenedElements, WhitenedMatrix
-from cultivars.multivariate.chains import Layout
 from cultivars.multivariate.design import Centring, Design
 from cultivars.multivariate.posterior import Rough
+from cultivars.multivariate.sweeps import Layout
 from cultivars.protocols import Array, Tensor
 
 

@@ -14,9 +14,10 @@ from cultivars.data.screening import refuse_redundant, require_informative
 from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.kernels.linalg import triangular_factor
-from cultivars.multivariate.gaps import MissingCells, interpolated
-from cultivars.multivariate.scales import autocorrelation, residual_scale, without_outliers
-from cultivars.multivariate.seasons import seasonal_dummies
+from cultivars.multivariate.design.centring import Centring
+from cultivars.multivariate.design.gaps import MissingCells, interpolated
+from cultivars.multivariate.design.scales import autocorrelation, residual_scale, without_outliers
+from cultivars.multivariate.design.seasons import seasonal_dummies
 from cultivars.protocols import Array, Draws, PriorContext, Tensor
 
 TRENDS = {
@@ -127,7 +128,7 @@ class Design:
         return np.concatenate([deterministic, np.tile(self.presample_mean, self.order), exog])
 
     @cached_property
-    def centring(self) -> "Centring":
+    def centring(self) -> Centring:
         if self.trend == "n":
             return Centring(np.zeros_like(self.resting_row), np.zeros_like(self.presample_mean))
         return Centring(np.r_[0.0, self.resting_row[1:]], self.presample_mean)
@@ -210,28 +211,3 @@ class Design:
             refuse_redundant(self.x[:, fixed], names)
             columns = np.hstack([self.x[:, fixed], self.data.values[self.order :]])
             refuse_redundant(columns, (*names, *self.data.names))
-
-
-@dataclass(frozen=True, eq=False)
-class Centring:
-    """Regressors measured from `origin` (m,) and series from `level` (k,), through the constant."""
-
-    origin: Array
-    level: Array
-
-    def rows(self, x: Array, y: Array) -> Array:
-        """Centred [X, Y], for observations and dummy rows alike."""
-        return np.hstack([x, y]) - x[:, :1] * np.concatenate([self.origin, self.level])
-
-    def coefficients(self, beta: Array) -> Array:
-        """Draws of B for centred data, from those for the data as given."""
-        centred = np.array(beta)
-        centred[:, 0] += self.origin @ beta - self.level
-        return centred
-
-    def undoing(self) -> tuple[Array, Array]:
-        """(basis, offset), such that B for the data as given is offset + basis @ B centred."""
-        basis, offset = np.eye(len(self.origin)), np.zeros((len(self.origin), len(self.level)))
-        basis[0] -= self.origin
-        offset[0] = self.level
-        return basis, offset

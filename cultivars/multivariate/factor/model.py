@@ -1,26 +1,23 @@
-"""Factor stochastic volatility."""
+"""The factor model: its prior, its variables and its starting values."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from cultivars.arguments import count, is_symbolic, numbers
 from cultivars.bayes.priors import volatility as priors
-from cultivars.bayes.states import StateResult
-from cultivars.data.dates import date_labels
 from cultivars.data.rounding import Rounding
 from cultivars.exceptions import SpecificationError
-from cultivars.forecast.densities import normal_log_densities, unit_log_density
-from cultivars.kernels import factor_sv
+from cultivars.forecast.densities import unit_log_density
 from cultivars.kernels.sweep import Sweep
-from cultivars.multivariate.covariances import VaryingCovariance
-from cultivars.multivariate.labels import matched_columns, relabelled
+from cultivars.multivariate.factor.result import FactorSVResult
+from cultivars.multivariate.factor.simulation import new_paths, new_series
+from cultivars.multivariate.factor.sweep import factor_sweep
+from cultivars.multivariate.relabelling import matched_columns, relabelled
 from cultivars.protocols import Array, Draws, Tensor
 from cultivars.sampling.definition import Dims
-from cultivars.sampling.judging import Quantity
 from cultivars.sampling.records import by_name
 from cultivars.sampling.series import SeriesModel
 
@@ -29,69 +26,6 @@ if TYPE_CHECKING:
 
 _CONST_SD = 10.0
 _SIGNED, _UNSIGNED = ("loadings", "factors"), ("h_factor", "phi_factor", "sigma_factor")
-
-
-def _new_paths(draws: Draws, dates: int, rng: np.random.Generator, after: bool) -> Draws:
-    """`draws`, with log variances that come `after` theirs, or else are stationary."""
-    paths = {}
-    for suffix in ("", "_factor"):
-        phi, sigma = draws[f"phi{suffix}"], draws[f"sigma{suffix}"]
-        normal = rng.standard_normal((len(phi), dates, phi.shape[1]))
-        before = draws[f"h{suffix}"][:, -1] if after else None
-        mu = draws.get(f"mu{suffix}", 0 * phi)
-        paths[f"h{suffix}"] = priors.log_variances(mu, phi, sigma, normal, before)
-    return {**draws, **paths}
-
-
-def _series(draws: Draws, rng: np.random.Generator) -> Array:
-    factors, errors = (rng.normal(0, np.exp(draws[name] / 2)) for name in ("h_factor", "h"))
-    return draws["const"][:, None] + factors @ draws["loadings"].mT + errors
-
-
-class FactorSVResult(VaryingCovariance, StateResult):
-    """Draws of `loadings` (draws, k, factors), `factors`, and the log variances with their laws."""
-
-    @property
-    def loadings(self) -> pd.DataFrame:
-        """The posterior mean, with a row a series."""
-        return pd.DataFrame(self.loadings_draws.mean(0), list(self.names), self._coords["factor"])
-
-    @property
-    def n_zeros(self) -> int:
-        """How many observations were taken as rounded."""
-        return len(self.model.rounding)
-
-    def _roots(self, draws: Draws, dates: slice) -> Array:
-        own = np.exp(draws["h"][:, dates, None] / 2) * np.eye(len(self.names))
-        return np.concatenate([self._common(draws, dates), own], axis=-1)
-
-    def _common(self, draws: Draws, dates: slice) -> Array:
-        return draws["loadings"][:, None] * np.exp(draws["h_factor"][:, dates, None] / 2)
-
-    def _covariances(self, draws: Draws, dates: slice) -> Array:
-        common, diagonal = self._common(draws, dates), range(len(self.names))
-        covariances = common @ common.mT.copy()
-        covariances[..., diagonal, diagonal] += np.exp(draws["h"][:, dates])
-        return covariances
-
-    def _volatility(self, dates: slice) -> Array:
-        common = np.exp(self.h_factor_draws[:, dates]) @ self.loadings_draws.mT**2
-        return np.sqrt(common + np.exp(self.h_draws[:, dates]))
-
-    def _judged(self) -> dict[str, Quantity]:
-        """The last date's covariance stands for the loadings, which depend on the labelling."""
-        values = self._at(None).reshape(self.n_chains, -1, *[len(self.names)] * 2)
-        return super()._judged() | {"covariance": Quantity.of(values, [self.names] * 2)}
-
-    def _simulate(self, draws: Draws, steps: int, rng: np.random.Generator) -> Array:
-        return _series(_new_paths(draws, steps, rng, after=True), rng)
-
-    def _log_densities(
-        self, draws: Draws, outcomes: Array, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        covariances = self._covariances(_new_paths(draws, len(outcomes), rng, True), slice(None))
-        errors = outcomes - draws["const"][:, None]
-        return normal_log_densities(errors, np.linalg.cholesky(covariances))
 
 
 class FactorSV(SeriesModel[FactorSVResult]):
@@ -140,7 +74,7 @@ class FactorSV(SeriesModel[FactorSVResult]):
     def terms(self) -> dict[str, Tensor]:
         """The prior's numbers for these data."""
         stated, values = self.settings, self.data.values
-        terms = priors.dynamics_terms(stated["prior_phi"], stated["prior_sigma2"])
+        terms = priors.dynamics_terms(stated)
         for name, default, sign in (
             ("scales", values.std(0), "positive"),
             ("centre", values.mean(0), "any"),
@@ -169,9 +103,7 @@ class FactorSV(SeriesModel[FactorSVResult]):
         return f"FactorSV({self.n_factors}) of {k} series on {rows} observations"
 
     def _labels(self) -> dict[str, Any]:
-        dates, series = self.rounding.cells.T
-        cells = zip(date_labels(self.index[dates]), series, strict=True)
-        zeros = {"zero": [f"{date}, {self.names[j]}" for date, j in cells]} if len(dates) else {}
+        zeros = {"zero": self.data.cell_labels(*self.rounding.cells.T)} if self.rounding else {}
         factors = [f"f{j + 1}" for j in range(self.n_factors)]
         return {"series": self.names, "series_2": self.names, "factor": factors, **zeros}
 
@@ -192,11 +124,9 @@ class FactorSV(SeriesModel[FactorSVResult]):
         }
 
     def _declare(self, graph: "Declaration", sampler: str) -> None:
-        from cultivars.multivariate.volatile_graph import declare_factor_model
+        from cultivars.multivariate.factor.graph import declare_factor_model
 
-        declare_factor_model(
-            graph, self, partial(factor_sweep, self.shapes, self.rounding), sampler
-        )
+        declare_factor_model(graph, self, sampler)
 
     def _sweep(self) -> Sweep:
         return factor_sweep(self.shapes, self.rounding, self.data.values, self.terms)
@@ -214,20 +144,19 @@ class FactorSV(SeriesModel[FactorSVResult]):
 
     def _draw_prior(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
         terms, k, r = self.terms, len(self.names), self.n_factors
-        draws = dict(
-            zip(("mu", "phi", "sigma"), priors.draw_parameters(terms, (n, k), rng), strict=True)
-        )
+        mu, phi, sigma = priors.draw_parameters(terms, (n, k), rng)
+        draws = {"mu": mu, "phi": phi, "sigma": sigma}
         _, phi, sigma = priors.draw_parameters(terms | {"mu_mean": 0}, (n, r), rng)
         draws |= {"phi_factor": phi, "sigma_factor": sigma}
         draws["const"] = rng.normal(terms["centre"], np.sqrt(terms["const_variance"]), (n, k))
         draws["loadings"] = rng.normal(0, terms["scales"][:, None], (n, k, r))
-        draws |= _new_paths(draws, len(self.index), rng, after=False)
+        draws |= new_paths(draws, len(self.index), rng, after=False)
         return draws | {"factors": rng.normal(0, np.exp(draws["h_factor"] / 2))}
 
     def _replicate(self, draws: Draws, rng: np.random.Generator) -> Array:
         """With new paths, so that a check tests their dynamics too."""
         with np.errstate(over="ignore", invalid="ignore"):
-            return _series(_new_paths(draws, len(self.index), rng, after=False), rng)
+            return new_series(new_paths(draws, len(self.index), rng, after=False), rng)
 
     def _log_likelihood(self, rows: Any, draws: Draws) -> Array:
         errors = self.observed[rows] - draws["const"][:, None]
@@ -235,22 +164,3 @@ class FactorSV(SeriesModel[FactorSVResult]):
         if "unrounded" in draws:
             errors += self.rounding.corrections(draws["unrounded"], self.observed.shape)[:, rows]
         return unit_log_density(np.vecdot(errors**2, np.exp(-h)), h.sum(-1) / 2, len(self.names))
-
-
-def factor_sweep(
-    shapes: Mapping[str, tuple[int, ...]], rounding: Rounding, y: Array, terms: Mapping[str, Any]
-) -> Sweep:
-    """The sweep from numbers, for the compiled loop and the PyMC step alike."""
-    prior = priors.kernel_prior(terms)
-    arrays = factor_sv.FactorArrays(
-        (y - terms["centre"]).T.copy(),
-        np.array(terms["centre"]),
-        np.array(terms["const_variance"]),
-        np.square(terms["scales"]),
-        rounding.cells,
-        rounding.bound,
-        np.array(terms["mu_mean"]),
-        prior,
-        prior._replace(mu_variance=0.0),
-    )
-    return Sweep.over(factor_sv.factor_loop, arrays, factor_sv.STATE, shapes)

@@ -23,7 +23,7 @@ from cultivars.kernels.sweep import Sweep
 from cultivars.kernels.tails import TailPrior, tail_prior
 from cultivars.kernels.var_sv import VolatileVAR, var_sv_loop
 from cultivars.multivariate.design import Centring
-from cultivars.multivariate.gaps import MissingCells
+from cultivars.multivariate.design.gaps import MissingCells
 from cultivars.multivariate.hyper import Hyperprior, fit_proposal
 from cultivars.multivariate.posterior import conjugate_prior, fixed_sweep, prior_df
 from cultivars.protocols import Array

@@ -1,0 +1,1 @@
+"""The VARs with constant coefficients, as PyMC graphs."""
