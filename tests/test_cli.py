@@ -337,6 +337,7 @@ def test_a_scenario_file_sets_its_cells(model, text, tmp_path):
     assert (table.loc["2009Q4"] == 1).all()
     assert table.loc["2010Q2", ["q16", "q84"]].tolist() == pytest.approx([1.5, 2.5], abs=0.06)
     assert "strays as far" in prose(output)
+    assert "and those of 'tbill_rate' to within any sds" in prose(output)
 
 
 @pytest.mark.parametrize(

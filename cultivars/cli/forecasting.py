@@ -25,7 +25,6 @@ from cultivars.data.dates import in_time_order, is_dated
 from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.report.document import Chart, Document, Section, counted
-from cultivars.structural import ConditionalForecastResult
 
 TABLE, CHART, BACKTEST = "forecast.csv", "forecast.png", "backtest.csv"
 
@@ -58,11 +57,11 @@ def run(source: Source, request: Request) -> Findings:
     data, seed = _series(source.read(), request.columns), request.seed
     plan = Plan.checked(data, request.steps) if request.backtest else None
     if request.scenario:  # so that a fault in the file is found before the long fit
-        _conditional(models.trial(data), request.scenario, request)
+        scenarios.conditional(models.trial(data), request.scenario, request.steps, seed)
     fit = models.fitted(request.model, data, request.lags, seed)
     paths, results = fit.result, []
     if request.scenario:
-        paths = _conditional(fit.result, request.scenario, request)
+        paths = scenarios.conditional(fit.result, request.scenario, request.steps, seed)
         results.append(scenarios.section(paths, request.scenario))
     outlook = Outlook(data, _quantiles(paths, request), fit.single.nowcasts())
     results += [outlook.summary_section(), outlook.forecast_section(paths.n_kept)]
@@ -79,17 +78,6 @@ def run(source: Source, request: Request) -> Findings:
     )
     document = Document(f"Forecast from {source.name}", subtitle, results, background)
     return Findings(document, tables, {CHART: Chart("Fan charts.", outlook.fan_chart)}, fit.result)
-
-
-def _conditional(fit: Any, file: Path, request: Request) -> ConditionalForecastResult:
-    """The forecast under the scenario; of a combination, with its members' paths pooled."""
-    found = scenarios.conditional(fit, file, request.steps, request.seed)
-    if isinstance(found, ConditionalForecastResult):
-        return found
-    means = found.results[0].conditions.reindex(columns=fit.history.names).to_numpy()
-    plausibility = float(found.weights @ [member.plausibility for member in found.results])
-    paths = found.forecast_paths(request.steps, seed=request.seed)
-    return ConditionalForecastResult(fit.history, means, paths, plausibility)
 
 
 def _quantiles(paths: Any, request: Request) -> pd.DataFrame:

@@ -30,20 +30,30 @@ class ConditionalForecastResult(Forecasts):
     Attributes:
         paths: (draws, steps, k).
         conditions: The scenario, by date and series.
+        sd: In the same form, the standard deviations of its soft cells.
         plausibility: The chance that the model, left alone, strays as far from its expectation in
             those cells as the scenario does. Below 0.05, its answer is an extrapolation.
         shocks: (draw, time, shock) If chosen shocks drive the scenario, those behind each path.
     """
 
     def __init__(
-        self, history: Table, means: Array, paths: Array, plausibility: float, shocks: Any = None
+        self,
+        history: Table,
+        means: Array,
+        paths: Array,
+        plausibility: float,
+        shocks: Any = None,
+        sds: Array | float = 0.0,
     ) -> None:
         self._history, self.names = history, history.names
         self.paths, self.plausibility, self.shocks = paths, plausibility, shocks
         self.paths.flags.writeable = False
         self.n_kept, self.steps, _ = paths.shape
         dates = future_index(history.index, self.steps).rename("date")
-        self.conditions = pd.DataFrame(means, dates, list(self.names)).dropna(axis=1, how="all")
+        self.conditions, self.sd = (
+            pd.DataFrame(cells, dates, list(self.names)).dropna(axis=1, how="all")
+            for cells in (means, np.where(~np.isnan(means) & (sds > 0), sds, np.nan))
+        )
 
     @property
     def history(self) -> Table:
@@ -118,7 +128,7 @@ def conditional_forecast(
     if structural and shocks is not None:
         dates = future_index(fit.history.index, steps)
         named = labelled("shocks", behind, time=dates, shock=structural.shock_names)
-    return ConditionalForecastResult(fit.history, means, paths, float(tails.mean()), named)
+    return ConditionalForecastResult(fit.history, means, paths, float(tails.mean()), named, sds)
 
 
 def _reachable(drawn: list[Conditioned], driven: bool) -> tuple[Array, ...]:
