@@ -354,3 +354,15 @@ def test_a_bad_scenario_file_is_named(text, message, tmp_path):
     error = refuse("forecast", "--example", "us_macro", "--scenario", file)
     assert "rates.csv" in error
     assert message in error
+
+
+@pytest.mark.parametrize("model", ["sv", "sv-t"])
+def test_stochastic_volatility_is_refused_for_a_series_at_rest(model, write, var2, monkeypatch):
+    var2.loc["2009Q1":"2011Q4", "b"] = 0.25
+    monkeypatch.setattr(models, "fitted", None)  # nothing may be fitted first
+    error = prose(refuse("forecast", write(var2), "--model", model))
+    assert "12 or more equal values in a row in 'b'" in error
+    assert "--model auto or student" in error
+    models.require_suitable("student", as_table(var2, "y"))
+    models.require_suitable(model, as_table(var2[:"2011Q3"], "y"))
+    assert "is constant" in refuse("forecast", write(var2.assign(b=1.0)), "--model", model)

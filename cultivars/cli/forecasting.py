@@ -55,6 +55,7 @@ class Request:
 
 def run(source: Source, request: Request) -> Findings:
     data, seed = _series(source.read(), request.columns), request.seed
+    models.require_suitable(request.model, data)
     plan = Plan.checked(data, request.steps) if request.backtest else None
     if request.scenario:  # so that a fault in the file is found before the long fit
         scenarios.conditional(models.trial(data), request.scenario, request.steps, seed)

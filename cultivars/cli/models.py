@@ -8,8 +8,11 @@ from typing import Any
 import pandas as pd
 
 import cultivars as cv
+from cultivars.arguments import quoted
 from cultivars.cli.source import span
+from cultivars.data.screening import LONGEST_REST, require_informative, resting_series
 from cultivars.data.table import Table
+from cultivars.exceptions import DataError
 from cultivars.report.document import Cell, Grid, Strong, counted
 
 _ERRORS = {
@@ -35,6 +38,17 @@ class Fitted:
     reasons: Sequence[str]
     date_weights: pd.Series | None = None
     candidates: Grid | None = None
+
+
+def require_suitable(name: str, data: Table) -> None:
+    """Refuse at once a model whose chains would never settle on these data."""
+    if name in ("sv", "sv-t") and (resting := resting_series(data)):
+        require_informative(data)  # a column that never moves suits no model
+        raise DataError(
+            f"There are {LONGEST_REST} or more equal values in a row in {quoted(resting)}, which "
+            f"--model {name} would take for a variance of zero. Use --model auto or student, or "
+            "leave those values out with --columns, --start or --end."
+        )
 
 
 def fitted(name: str, data: Table, lags: int | None, seed: int) -> Fitted:

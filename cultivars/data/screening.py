@@ -1,8 +1,10 @@
-"""Refusing series that no model can describe."""
+"""Finding series that a model cannot describe."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cultivars.data.columns import ROUNDING, redundant_column
 from cultivars.data.table import Table
@@ -10,6 +12,7 @@ from cultivars.exceptions import DataError
 from cultivars.kernels.linalg import triangular_factor
 from cultivars.protocols import Array
 
+LONGEST_REST = 12
 _CALENDAR_NAMES = ("date", "year", "quarter", "month")
 
 
@@ -58,3 +61,11 @@ def refuse_redundant(columns: Array, names: Sequence[str]) -> None:
     kept = [name for name, moving in zip(names, moves, strict=True) if moving]
     if fault := redundant_column(triangular_factor(complete[:, moves]), kept):
         raise DataError(f"{fault}. Leave it out.")
+
+
+def resting_series(data: Table) -> tuple[str, ...]:
+    """The series that keep one value for so long that their volatility would sink to zero."""
+    if len(data) < LONGEST_REST:
+        return ()
+    rests = np.ptp(sliding_window_view(data.values, LONGEST_REST, axis=0), axis=-1) == 0
+    return tuple(compress(data.names, rests.any(axis=0)))

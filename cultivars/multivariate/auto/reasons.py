@@ -7,9 +7,10 @@ from scipy.special import logsumexp
 
 from cultivars.arguments import quoted
 from cultivars.bayes.priors.by_series import SeriesMinnesotaPrior
+from cultivars.data.screening import LONGEST_REST
 from cultivars.data.table import place
 from cultivars.multivariate.auto.candidates import Candidate
-from cultivars.multivariate.auto.sample import LONGEST_REST, Sample
+from cultivars.multivariate.auto.sample import Sample
 from cultivars.multivariate.auto.tuning import Tuning
 from cultivars.multivariate.design.scales import OUTLYING
 from cultivars.multivariate.selection import longest_order

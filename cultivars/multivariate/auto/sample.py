@@ -7,8 +7,8 @@ from itertools import compress
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from cultivars.data.screening import resting_series
 from cultivars.data.table import Table
 from cultivars.exceptions import DataError
 from cultivars.multivariate.design import Design
@@ -17,7 +17,6 @@ from cultivars.multivariate.selection import longest_order
 
 _MOST_WORK = 128_000  # a row costs a sweep k (k p)² products: this allows 4 lags of 20 series
 _LEAST_PAIRS = 3
-LONGEST_REST = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +72,7 @@ class Sample:
 
     @cached_property
     def resting(self) -> tuple[str, ...]:
-        """The series that keep one value for so long that their volatility would sink to zero."""
-        if len(self) < LONGEST_REST:
-            return ()
-        rests = np.ptp(sliding_window_view(self.y.values, LONGEST_REST, axis=0), axis=-1) == 0
-        return tuple(compress(self.y.names, rests.any(axis=0)))
+        return resting_series(self.y)
 
     @property
     def trend(self) -> str:
