@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from commands import printed_rows, succeed
+from commands import invoke, printed_rows, succeed
 from scipy import stats
 
 from cultivars.cli.backtesting import Plan
@@ -66,3 +66,24 @@ def test_the_origins_are_few_and_reach_the_last_complete_row(rows, k):
     assert origins[0] >= 2 * rows / 3
     assert origins[-1] + plan.horizons[-1] == rows
     assert 8 <= len(origins) <= (40 if rows * k < 1000 else 10)
+
+
+def test_an_earlier_backtest_is_set_aside_and_never_lost(tmp_path):
+    autoregression(40).to_csv(tmp_path / "y.csv")
+    command = ("forecast", tmp_path / "y.csv", "--model", "conjugate", "--steps", 1)
+    command, table = (*command, "--seed", 1, "--out", tmp_path), tmp_path / "backtest.csv"
+    succeed(*command, "--backtest")
+    scores = table.read_bytes()
+    (tmp_path / "earlier-backtest-1.csv").write_text("older still")
+    assert "backtest.csv is now earlier-backtest-2.csv" in succeed(*command)
+    assert not table.exists()
+    assert (tmp_path / "earlier-backtest-1.csv").read_text() == "older still"
+    assert (tmp_path / "earlier-backtest-2.csv").read_bytes() == scores
+
+    table.write_text("my,own\n1,2\n")
+    assert "is now" not in succeed(*command)
+    assert table.read_text() == "my,own\n1,2\n"
+
+    table.write_bytes(scores)  # as the input, it stays where it is
+    assert invoke("regress", table, "loss ~ 1", "--seed", 1, "--out", tmp_path).exit_code == 0
+    assert table.read_bytes() == scores

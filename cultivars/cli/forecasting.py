@@ -12,7 +12,7 @@ from cultivars.arguments import quoted
 from cultivars.cli import diagnosing, models, scenarios
 from cultivars.cli.backtesting import Plan
 from cultivars.cli.outlook import Outlook
-from cultivars.cli.outputs import FIT, REPORT, Findings
+from cultivars.cli.outputs import BACKTEST, FIT, REPORT, Findings
 from cultivars.cli.source import (
     DATE_FORMS,
     Source,
@@ -26,7 +26,7 @@ from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
 from cultivars.report.document import Chart, Document, Section, counted
 
-TABLE, CHART, BACKTEST = "forecast.csv", "forecast.png", "backtest.csv"
+TABLE, CHART = "forecast.csv", "forecast.png"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +17,8 @@ from cultivars.report.document import Chart, Document
 from cultivars.report.spreadsheet import csv_bytes
 from cultivars.report.terminal import show
 
-FIT, REPORT = "fit.nc", "report.html"
+FIT, REPORT, BACKTEST = "fit.nc", "report.html", "backtest.csv"
+_BACKTEST_HEADER = b"kind,horizon,series,model,"
 
 
 @dataclass(frozen=True)
@@ -32,23 +34,27 @@ class Findings:
 @dataclass(frozen=True)
 class Destination:
     folder: Path
+    source: Path | None
 
     @classmethod
     def checked(cls, folder: Path | None, names: Sequence[str], source: Path | None) -> Self | None:
         """Refuse a folder that cannot take the files `names`, before any time goes on a fit."""
         if folder is None:
             return None
-        destination = cls(folder)
+        destination = cls(folder, source)
         try:
-            fault = destination._fault(names, source)
+            fault = destination._fault(names)
         except OSError as error:
             fault = error.strerror
         if fault:
             raise destination._refusal(fault)
         return destination
 
-    def write(self, contents: dict[str, bytes], fit: Any) -> None:
-        """Earlier files are replaced only once every new one is written."""
+    def write(self, contents: dict[str, bytes], fit: Any) -> Path | None:
+        """Earlier files are replaced only once every new one is written.
+
+        Returns where an earlier run's backtest was moved to, if this run has none to replace it.
+        """
         from cultivars.sampling.storage import replacing
 
         new_folders = self._missing_folders()
@@ -58,6 +64,7 @@ class Destination:
                 for name, content in contents.items():
                     stack.enter_context(replacing(self.folder / name)).write_bytes(content)
                 fit.save(stack.enter_context(replacing(self.folder / FIT)))
+                return None if BACKTEST in contents else self._set_backtest_aside()
         except OSError as error:
             raise self._refusal(error.strerror or str(error)) from None
         finally:
@@ -65,11 +72,25 @@ class Destination:
                 with suppress(OSError):  # only a folder that is still empty goes
                     folder.rmdir()
 
+    def _set_backtest_aside(self) -> Path | None:
+        """Its report is about to be replaced. A user's own file of that name is left alone."""
+        table = self.folder / BACKTEST
+        if not (table.is_file() and os.access(table, os.R_OK)) or self._is_source(table):
+            return None
+        with table.open("rb") as file:
+            if file.read(len(_BACKTEST_HEADER)) != _BACKTEST_HEADER:
+                return None
+        names = (table.with_stem(f"earlier-backtest-{n}") for n in count(1))
+        return table.rename(next(name for name in names if not os.path.lexists(name)))
+
+    def _is_source(self, path: Path) -> bool:
+        return self.source is not None and self.source.exists() and path.samefile(self.source)
+
     def _missing_folders(self) -> list[Path]:
         folder = self.folder.resolve()
         return [path for path in (folder, *folder.parents) if not path.exists()]
 
-    def _fault(self, names: Sequence[str], source: Path | None) -> str | None:
+    def _fault(self, names: Sequence[str]) -> str | None:
         missing = self._missing_folders()
         nearest = missing[-1].parent if missing else self.folder
         if not nearest.is_dir():
@@ -79,7 +100,7 @@ class Destination:
         for target in filter(Path.exists, (self.folder / name for name in names)):
             if not target.is_file():
                 return f"{target} exists, and is not a file"
-            if source and source.exists() and target.samefile(source):
+            if self._is_source(target):
                 return f"{target.name} would overwrite the input file"
         return None
 
@@ -93,9 +114,11 @@ def publish(findings: Findings, destination: Destination | None, warnings: Seque
         show(findings.document)
         return
     contents = _rendered(findings, warnings)
-    destination.write(contents, findings.fit)
+    moved = destination.write(contents, findings.fit)
     show(findings.document)
     typer.echo("\n" + printable(f"Wrote {', '.join(contents)} and {FIT} to {destination.folder}"))
+    if moved:
+        typer.echo(f"An earlier run's {BACKTEST} is now {moved.name}.")
 
 
 def _rendered(findings: Findings, warnings: Sequence[str]) -> dict[str, bytes]:
