@@ -23,6 +23,7 @@ from cultivars.kernels.threads import serial_blas
 from cultivars.multivariate.design import Design
 from cultivars.multivariate.posterior import conjugate_prior
 from cultivars.protocols import Array, Seed
+from cultivars.structural.responses import respond
 
 if TYPE_CHECKING:
     from cultivars.multivariate.result import VARResult
@@ -98,31 +99,20 @@ def _averaged(
 def _moments(
     beta: Array, root: Array, sd: Array | None, known: Array, start: Array, design: Design
 ) -> Iterator[tuple[Array, Array]]:
-    """Each step's conditional mean (draws, k) and covariance (draws, k, k).
-
-    One recursion serves both. Row 0 of `state` holds the lags of the mean, from `start`, and the
-    other rows those of the responses to k orthogonal shocks.
-    """
+    """Each step's conditional mean (draws, k) and covariance (draws, k, k)."""
     n, _, k = beta.shape
-    fixed, lags = design.constants(known, beta), design.lag_rows
-    state = np.zeros((n, k + 1, k * len(known) + lags.stop - lags.start))
-    newest, width = k * len(known), lags.stop - lags.start
-    state[:, 0, newest:] = start
-    covariance = np.zeros((n, k, k))
+    paths = np.zeros((n, len(known), k, k + 1))  # the responses to k shocks, then the mean
+    paths[:, 0, :, :k], paths[..., k] = root, design.constants(known, beta)
+    respond(beta[:, None, design.lag_rows], paths, start)
+    responses, covariance = paths[..., :k], np.zeros((n, k, k))
     for step in range(len(known)):
-        row = state[:, :, newest : newest + width] @ beta[:, lags]
-        row[:, 0] += fixed[:, step]
-        if step == 0:
-            row[:, 1:] = root.mT
-        newest -= k
-        state[:, :, newest : newest + k] = row
         if sd is None:
-            covariance += row[:, 1:].mT @ row[:, 1:]
+            covariance += responses[:, step] @ responses[:, step].mT
         else:
-            responses = state[:, 1:, newest : k * len(known)].reshape(n, k, step + 1, k)
-            scaled = (responses * sd[:, : step + 1].mT[..., None]).reshape(n, -1, k)
-            covariance = scaled.mT @ scaled
-        yield row[:, 0], covariance
+            scaled = responses[:, : step + 1] * sd[:, step::-1, None]
+            scaled = scaled.swapaxes(1, 2).reshape(n, k, -1)
+            covariance = scaled @ scaled.mT
+        yield paths[:, step, :, k], covariance
 
 
 def forecast_root(covariance: Array, step: int) -> Array:
