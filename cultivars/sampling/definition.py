@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class Definition(Saveable, ABC):
     observed_dims: ClassVar[tuple[str, ...]]
     index: pd.Index
     observed_names: tuple[str, ...]
-    terms: Any
+    terms: Any = MappingProxyType({})
     _nu: Any = None
 
     @property

@@ -1,5 +1,6 @@
 """Between the package's objects and JSON values, with no pickle."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import xarray as xr
 import cultivars
 from cultivars.arguments import is_symbolic
 from cultivars.data.table import Table
+from cultivars.exceptions import SpecificationError
 from cultivars.sampling.records import Hyperparameter, Saveable
 from cultivars.sampling.result import Result
 from cultivars.sampling.trees import draws_from_tree
@@ -46,9 +48,19 @@ class Encoder:
                 self.results[group] = value
                 return {"result": [group, self.encode(value.model), self.encode(value.run)]}
             case Saveable():
-                own = next(c for c in type(value).__mro__ if c in Saveable.known.values())
-                return {"object": [own.__name__, self.encode(value._arguments())]}
+                return {"object": [_class_name(value), self.encode(value._arguments())]}
         return str(value)  # a label of some other type
+
+
+def _class_name(value: Saveable) -> str:
+    """A user's subclass is saved as the class of ours that it extends, if that can be made."""
+    own = next(kind for kind in type(value).__mro__ if kind in Saveable.known.values())
+    if inspect.isabstract(own):
+        raise SpecificationError(
+            f"A file cannot hold a {type(value).__name__}, which is not one of cultivars' own "
+            "models. Pickle the result, or save its idata."
+        )
+    return own.__name__
 
 
 def _index_parts(index: Any) -> tuple[str, Any]:

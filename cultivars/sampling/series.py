@@ -34,6 +34,10 @@ class SeriesModel[R: Result](Model[R]):
         self.settings, self.index = settings, self.data.index
         self.names = self.observed_names = self.data.names
 
+    def __repr__(self) -> str:
+        rows, k = self.observed.shape
+        return f"{type(self).__name__} of {k} series on {rows} observations"
+
     def _data(self) -> dict[str, Array]:
         values = self.data.values
         return {"y_data": values[:, 0] if len(self.observed_dims) == 1 else values}
