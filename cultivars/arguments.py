@@ -122,3 +122,8 @@ def quoted(names: Collection[Any], most: int = 25) -> str:
     """Names for a message: 'a', 'b', 'c'."""
     listed = ", ".join(repr(str(name)) for name in list(names)[:most])
     return listed + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(n: int, noun: str) -> str:
+    """1 lag, 2 lags."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -82,10 +82,8 @@ class PathResult(Result):
 
         name, (widths, levels) = name or self.default_path, band_levels(bands)
         values, axes = self._path_quantiles(name, levels)
-        wanted, cells = (
-            {select} if isinstance(select, str) else {*(select or ())},
-            [*product(*axes)],
-        )
+        wanted = {select} if isinstance(select, str) else {*(select or ())}
+        cells = [*product(*axes)]
         shown = [i for i, cell in enumerate(cells) if wanted <= {*cell}]
         if not 0 < len(shown) <= _MOST_PANELS:
             raise SpecificationError(

@@ -9,13 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from cultivars.arguments import counted
 from cultivars.cli import benchmarks, models
 from cultivars.cli.source import span
 from cultivars.data.table import Table
 from cultivars.exceptions import CultivarsError, CultivarsWarning, DataError
 from cultivars.forecast import Backtest, BacktestResult, score_table
 from cultivars.protocols import Array
-from cultivars.report.document import Cell, Grid, Section, Strong, counted
+from cultivars.report.document import Cell, Grid, Section, Strong
 
 _OWN, _WALK, _AR, _VAR = "this model", "random walk", "autoregression", "conjugate VAR"
 _LEAST_ROWS = 30

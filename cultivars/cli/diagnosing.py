@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cultivars.arguments import counted
 from cultivars.bayes.checks import PredictiveCheck, posterior_predictive_check
 from cultivars.bayes.tails import OUTLIER_WEIGHT
 from cultivars.cli.source import span
 from cultivars.data.dates import date_labels, is_dated
 from cultivars.exceptions import DataError
-from cultivars.report.document import Cell, Chart, Grid, Section, Strong, counted
+from cultivars.report.document import Cell, Chart, Grid, Section, Strong
 
 _STATISTICS = {
     "mean": "mean",
@@ -56,7 +57,7 @@ def predictive_section(fit: Any, whole: Any, seed: int) -> Section:
     subject = "the model"
     if fit is not whole:
         subject = f"the candidate with most weight, {span(fit.model.index)}"
-    extreme = ~(np.minimum(check.pvalues, 1 - check.pvalues) >= _LEVEL / 2)
+    extreme = check._outside(_LEVEL)
     verdict = (
         f"{n} histories were simulated by {subject}. In {np.sum(~extreme)} of {extreme.size} "
         f"checks, the data lie within their central {1 - _LEVEL:.0%}."

@@ -8,23 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cultivars.arguments import quoted
+from cultivars.arguments import counted, quoted
 from cultivars.cli import diagnosing, models, scenarios
 from cultivars.cli.backtesting import Plan
 from cultivars.cli.outlook import Outlook
 from cultivars.cli.outputs import BACKTEST, FIT, REPORT, Findings
-from cultivars.cli.source import (
-    DATE_FORMS,
-    Source,
-    non_numbers,
-    place,
-    require_dates,
-    span,
-)
+from cultivars.cli.source import DATE_FORMS, Source, place, require_dates, span
 from cultivars.data.dates import in_time_order, is_dated
+from cultivars.data.numerals import non_numbers
 from cultivars.data.table import Table, as_table
 from cultivars.exceptions import DataError, SpecificationError
-from cultivars.report.document import Chart, Document, Section, counted
+from cultivars.report.document import Chart, Document, Section
 
 TABLE, CHART = "forecast.csv", "forecast.png"
 

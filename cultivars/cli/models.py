@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 import cultivars as cv
-from cultivars.arguments import quoted
+from cultivars.arguments import counted, quoted
 from cultivars.cli.source import span
 from cultivars.data.screening import LONGEST_REST, require_informative, resting_series
 from cultivars.data.table import Table
 from cultivars.exceptions import DataError
-from cultivars.report.document import Cell, Grid, Strong, counted
+from cultivars.report.document import Cell, Grid, Strong
 
 _ERRORS = {
     "conjugate": "normal, with a constant variance",

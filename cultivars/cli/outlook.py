@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from cultivars.arguments import counted
 from cultivars.data.dates import as_coordinate, date_labels, is_dated
 from cultivars.data.table import Table
 from cultivars.protocols import Array
-from cultivars.report.document import Cell, Chart, Grid, Section, Strong, counted
+from cultivars.report.document import Cell, Chart, Grid, Section, Strong
 from cultivars.report.numbers import formatted
 
 if TYPE_CHECKING:

@@ -14,7 +14,6 @@ from cultivars.data.examples import EXAMPLES, load_example
 from cultivars.data.files import read_table
 from cultivars.data.labels import DAY_AND_MONTH
 from cultivars.data.numerals import as_numbers
-from cultivars.data.numerals import non_numbers as non_numbers
 from cultivars.exceptions import DataError, SpecificationError
 
 DATE_FORMS = "1990, 1990Q1, 1990-01 or 1990-01-31"

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cultivars.arguments import is_symbolic, require_memory
+from cultivars.arguments import counted, is_symbolic, require_memory
 from cultivars.bayes.priors import NormalInverseWishartPrior
 from cultivars.bayes.priors.composition import (
     Terms,
@@ -131,15 +131,12 @@ class VAR[R: VARResult](Model[R]):
 
     def explosive_share(self, n_draws: int = 200, *, seed: Seed = None) -> float:
         """The share of `n_draws` prior draws with a root outside the unit circle."""
-        return float(
-            is_explosive(
-                self.prior_draws(n_draws, seed=seed)["beta"][:, self.design.lag_rows]
-            ).mean()
-        )
+        beta = self.prior_draws(n_draws, seed=seed)["beta"]
+        return float(is_explosive(beta[:, self.design.lag_rows]).mean())
 
     def __repr__(self) -> str:
         n_missing = len(self.design.gaps)
-        missing = f" with {n_missing:,} missing value{'s' * (n_missing > 1)}" * (n_missing > 0)
+        missing = f" with {counted(n_missing, 'missing value')}" * (n_missing > 0)
         return (
             f"{type(self).__name__}({self.order}) of {len(self.names)} series on "
             f"{len(self.index)} observations{missing}, prior {self.prior_label}"
@@ -151,12 +148,8 @@ class VAR[R: VARResult](Model[R]):
 
     def _labels(self) -> dict[str, Any]:
         design, names, gaps = self.design, self.names, self.design.gaps
-        labels: dict[str, Any] = {
-            "regressor": design.regressors,
-            "series": names,
-            "series_2": names,
-        }
-        labels["lag"] = range(self.order, 0, -1)
+        labels: dict[str, Any] = {"regressor": design.regressors, "series": names}
+        labels |= {"series_2": names, "lag": range(self.order, 0, -1)}
         if design.exog:
             labels["exogenous"] = design.exog.names
         if self.adaptive:
@@ -170,10 +163,8 @@ class VAR[R: VARResult](Model[R]):
         return {"y_data": self.design.y, "presample": self.design.filled[: self.order], **exog}
 
     def _with_data(self, data: Mapping[str, Array]) -> Self:
-        values = np.vstack([data["presample"], data["y_data"]])
-        if np.any(
-            values[self.design.gaps.dates, self.design.gaps.series] != self.design.gaps.guess
-        ):
+        values, gaps = np.vstack([data["presample"], data["y_data"]]), self.design.gaps
+        if np.any(values[gaps.dates, gaps.series] != gaps.guess):
             raise DataError(
                 "pm.set_data changed a cell that this model holds as missing, which the graph "
                 "ignores. Create the model on the new data."

@@ -12,9 +12,7 @@ from cultivars.bayes.priors.composition import Terms
 from cultivars.exceptions import SpecificationError
 from cultivars.forecast.densities import unit_log_density
 from cultivars.kernels.sweep import Sweep
-from cultivars.multivariate.covariances import (
-    VaryingCovariance,
-)
+from cultivars.multivariate.covariances import VaryingCovariance
 from cultivars.multivariate.result import VARResult
 from cultivars.multivariate.simulation import Shocks
 from cultivars.multivariate.sparsity import Sparsity
@@ -110,10 +108,8 @@ class VolatileVAR[R: VolatileResult](VAR[R]):
     def _shocks(self, draws: Draws, rows: range) -> Shocks:
         """Within the sample the paths are new, so that a check tests their dynamics too."""
         phi, sigma, nu, zero = draws["phi"], draws["sigma_h"], draws.get("nu"), 0 * draws["phi"]
-        shape, before = (
-            (len(phi), len(rows), phi.shape[1]),
-            draws["h"][:, -1] if rows.start else None,
-        )
+        shape = len(phi), len(rows), phi.shape[1]
+        before = draws["h"][:, -1] if rows.start else None
         centre = priors.log_variances(draws.get("mu", zero), phi, sigma, np.zeros(shape), before)
         centre += 0 if nu is None else np.log1p(-2 / nu)[:, None, None]
 

@@ -34,7 +34,7 @@ def student_t_gibbs(
     require_memory(3 * fit.n_kept * fit.nobs, "lam", "Use StudentTRegression, which keeps none.")
     nu, squares = fit.nu_draws[:, None], model._squared_errors(slice(None), fit.beta_draws)
     lam = rng.gamma((nu + 1) / 2, 2 / (nu + squares / fit.sigma2_draws[:, None]))
-    return {name: getattr(fit, f"{name}_draws").copy() for name in model.variables} | {"lam": lam}
+    return {name: draws.copy() for name, draws in fit._parameters.items()} | {"lam": lam}
 
 
 def normal_gibbs(
@@ -43,7 +43,7 @@ def normal_gibbs(
     """Draws of "beta" and "sigma2" under normal errors, as many as `student_t_gibbs` keeps."""
     model, n_burn = NormalRegression(y, X), R // 4 if burn is None else burn
     fit = model.fit(R, n_burn=n_burn, seed=seed, progress=bool(nprint))
-    return {name: getattr(fit, f"{name}_draws").copy() for name in model.variables}
+    return {name: draws.copy() for name, draws in fit._parameters.items()}
 
 
 def posterior_summary(
@@ -78,11 +78,8 @@ def log_lik_normal(y: Any, X: Any, beta: Any, sigma2: Any) -> tuple[float, float
 def _log_likelihood(
     density: Callable[..., Array], y: Any, X: Any, beta: Any, **scalars: Any
 ) -> tuple[float, float]:
-    response, x, betas = (
-        as_table(y, "y").values,
-        as_table(X, "X").values,
-        as_table(beta, "beta").values,
-    )
+    response, x = as_table(y, "y").values, as_table(X, "X").values
+    betas = as_table(beta, "beta").values
     if response.shape != (len(x), 1) or betas.shape[1] != x.shape[1]:
         raise DataError(
             f"y, X and beta must have shapes (n,), (n, m) and (draws, m), not {np.shape(y)}, "

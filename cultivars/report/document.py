@@ -45,7 +45,7 @@ type Cell = str | Strong
 
 @dataclass(frozen=True)
 class Grid:
-    """A table of text, whose first `labels` columns hold words and the others numbers.
+    """A table of text, whose first column holds words and the others numbers.
 
     The page sets `chart` beside it. The terminal leaves it out unless it is `printed`.
     """
@@ -54,7 +54,6 @@ class Grid:
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
     chart: Chart | None = None
-    labels: int = 1
     printed: bool = True
 
 
@@ -78,8 +77,3 @@ class Document:
     subtitle: str
     results: Sequence[Section]
     background: Sequence[Section]
-
-
-def counted(n: int, noun: str) -> str:
-    """1 lag, 2 lags."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

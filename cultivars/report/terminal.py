@@ -53,7 +53,7 @@ def _prose(text: str, marker: str = "") -> Text:
 def _table(grid: Grid) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     for j, name in enumerate(grid.header):
-        table.add_column(Text(printable(name)), justify="left" if j < grid.labels else "right")
+        table.add_column(Text(printable(name)), justify="right" if j else "left")
     for row in grid.rows:
         table.add_row(*map(_cell, row))
     return table

@@ -27,33 +27,6 @@ class Model[R: Result](Definition):
     result_type: type[R]
     _builds: tuple[Build, ...] = ()
 
-    def _quickest_sampler(self) -> str:
-        """The sampler for fits that a tool makes by itself."""
-        return "auto" if self._has_symbolic_prior() else "gibbs"
-
-    def prior_draws(self, n_draws: int = 200, *, seed: Seed = None) -> dict[str, Array]:
-        """Draws of each parameter from the prior, with any hyperprior integrated out."""
-        self._require_room(n_draws)
-        rng = generator(seed)
-        with serial_blas:
-            draw = self._draw_forward if self._has_symbolic_prior() else self._draw_prior
-            return draw(n_draws, rng)
-
-    def _draw_forward(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
-        from cultivars.sampling.nuts import draw_forward
-
-        names = [name for name in self.variables if name not in ("missing", "unrounded")]  # data
-        return draw_forward(self._private_graph("nuts"), names, n, rng)
-
-    def prior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
-        """(n_replications, rows, k) Data sets like `observed`, each from one prior draw."""
-        rng = generator(seed)
-        return self._replicate(self.prior_draws(n_replications, seed=rng), rng)
-
-    def _require_room(self, n_replications: int) -> None:
-        size = 3 * count("n_replications", n_replications) * self.observed.size
-        require_memory(size, "The replications", "Lower n_replications.")
-
     def fit(
         self,
         n_draws: int | None = None,
@@ -139,6 +112,33 @@ class Model[R: Result](Definition):
         return "nuts", nutpie_sampler(
             graph, not symbolic, target_accept=0.95 if self.paths else 0.8
         )
+
+    def _quickest_sampler(self) -> str:
+        """The sampler for fits that a tool makes by itself."""
+        return "auto" if self._has_symbolic_prior() else "gibbs"
+
+    def prior_draws(self, n_draws: int = 200, *, seed: Seed = None) -> dict[str, Array]:
+        """Draws of each parameter from the prior, with any hyperprior integrated out."""
+        self._require_room(n_draws)
+        rng = generator(seed)
+        with serial_blas:
+            draw = self._draw_forward if self._has_symbolic_prior() else self._draw_prior
+            return draw(n_draws, rng)
+
+    def _draw_forward(self, n: int, rng: np.random.Generator) -> dict[str, Array]:
+        from cultivars.sampling.nuts import draw_forward
+
+        names = [name for name in self.variables if name not in ("missing", "unrounded")]  # data
+        return draw_forward(self._private_graph("nuts"), names, n, rng)
+
+    def prior_replications(self, n_replications: int = 200, *, seed: Seed = None) -> Array:
+        """(n_replications, rows, k) Data sets like `observed`, each from one prior draw."""
+        rng = generator(seed)
+        return self._replicate(self.prior_draws(n_replications, seed=rng), rng)
+
+    def _require_room(self, n_replications: int) -> None:
+        size = 3 * count("n_replications", n_replications) * self.observed.size
+        require_memory(size, "The replications", "Lower n_replications.")
 
     def _private_graph(self, sampler: str) -> Any:
         """The graph by itself, whatever `pm.Model` is in context."""

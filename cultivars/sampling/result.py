@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cultivars.arguments import generator
+from cultivars.arguments import counted, generator
 from cultivars.protocols import Array, Seed
 from cultivars.sampling.convergence import ConvergenceTest
 from cultivars.sampling.display import Overview, Tabulated
@@ -186,7 +186,7 @@ class Result(Tabulated):
         save(self, Path(path))
 
     def _overview(self) -> Overview:
-        report, chains = self._default_report, f"{self.n_chains} chain{'s' * (self.n_chains > 1)}"
+        report, chains = self._default_report, counted(self.n_chains, "chain")
         draws = f"{self.n_kept:,} {_SAMPLERS[self.run.sampler]} in {chains}"
         table = pd.DataFrame({"mean": report.mean, "sd": report.sd}, index=list(report.labels))
         hidden = len(table) - _SHOWN_ROWS

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cultivars.arguments import choice, probabilities
 from cultivars.exceptions import SpecificationError
@@ -60,8 +61,11 @@ class PredictiveCheck(Tabulated):
         """The cells whose data lie outside the central 1 - `level` of the replications."""
         if np.ndim(level):
             raise SpecificationError(f"level must be one number, not {level!r}.")
-        inside = np.minimum(self.pvalues, 1 - self.pvalues) >= probabilities("level", level) / 2
-        return tuple(f"{self.statistics[i]}[{self.names[j]}]" for i, j in np.argwhere(~inside))
+        cells = np.argwhere(self._outside(level))
+        return tuple(f"{self.statistics[i]}[{self.names[j]}]" for i, j in cells)
+
+    def _outside(self, level: float) -> NDArray[np.bool_]:
+        return ~(np.minimum(self.pvalues, 1 - self.pvalues) >= probabilities("level", level) / 2)
 
     def adequate(self, level: float = 0.05) -> bool:
         """Whether no cell is `extreme`."""

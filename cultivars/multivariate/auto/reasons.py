@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import logsumexp
 
-from cultivars.arguments import quoted
+from cultivars.arguments import counted, quoted
 from cultivars.bayes.priors.by_series import SeriesMinnesotaPrior
 from cultivars.data.screening import LONGEST_REST
 from cultivars.data.table import place
@@ -40,7 +40,7 @@ def explain(
 
 def _lags(tuning: Tuning) -> str:
     order, evidence = tuning.order, tuning.evidence
-    chosen = f"The main model has {order} lag{'s' * (order > 1)}"
+    chosen = f"The main model has {counted(order, 'lag')}"
     if len(evidence) == 1:
         return f"{chosen}, since there are too few rows or too many series to try more."
     gain = evidence[order - 1] - evidence[0]

@@ -21,10 +21,8 @@ from cultivars.protocols import Seed
 
 def var_evidence(result: Any, method: str | None, seed: Seed) -> MarginalLikelihoodSelection:
     """The record for `result` or, if it has missing values, for a fit to its complete rows."""
-    model, source = (
-        result.model,
-        f"{type(result.model).__name__}({result.order}), {result.prior_label}",
-    )
+    model = result.model
+    source = f"{type(model).__name__}({result.order}), {result.prior_label}"
     if model.adaptive:
         raise SpecificationError(
             f"There is no evidence under the adaptive prior {result.prior_label}: Chib's estimator "

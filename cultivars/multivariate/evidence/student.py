@@ -30,23 +30,18 @@ def bridge(result: Any, rng: np.random.Generator) -> Estimate:
     """The proposal is fitted to the first half of each chain, and scored at the second."""
     model, n = result.model, result.n_kept // result.n_chains
     require_enough(n // 2)
-    places, thin = (
-        np.arange(result.n_kept).reshape(-1, n),
-        (result.n_kept - 1) // (2 * _MOST_DRAWS) + 1,
-    )
-    fitted, scored = places[:, : n // 2 : thin], places[:, n // 2 :: thin]
-
-    def at(rows: Any) -> Draws:
-        return {name: draws[rows.ravel()] for name, draws in result._parameters.items()}
+    places = np.arange(result.n_kept).reshape(-1, n)
+    thin = (result.n_kept - 1) // (2 * _MOST_DRAWS) + 1
+    fitted, scored = result._take(places[:, : n // 2 : thin].ravel()), places[:, n // 2 :: thin]
 
     def log_ratio(point: Draws) -> Array:
         nu = point["nu"]
         return space.log_ratio(point) + model.nu.log_density(nu) - tails.log_density(nu)
 
-    tails = _Nu(model, at(fitted)["nu"])
-    space = (_OverWeights if model.terms.conjugate else _OverParameters)(model, at(fitted))
+    tails = _Nu(model, fitted["nu"])
+    space = (_OverWeights if model.terms.conjugate else _OverParameters)(model, fitted)
     parts = np.array_split(scored.ravel(), scored.size // _AT_ONCE + 1)
-    posterior = np.concatenate([log_ratio(space.point(at(part), rng)) for part in parts])
+    posterior = np.concatenate([log_ratio(space.point(result._take(part), rng)) for part in parts])
     proposed = [log_ratio(space.propose(tails.draw(len(part), rng), rng)) for part in parts]
     return bridge_ratios(posterior.reshape(scored.shape), np.concatenate(proposed))
 

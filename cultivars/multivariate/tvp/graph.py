@@ -43,10 +43,8 @@ def declare_tvp(graph: Declaration, model: Any, sampler: str) -> None:
         )
     else:
         sigma = model.trained.sigma
-        prior, rough = (
-            InverseWishart.dist(k + 2, graph.numbers(sigma)),
-            (sigma, np.linalg.cholesky(sigma), 0.1),
-        )
+        prior = InverseWishart.dist(k + 2, graph.numbers(sigma))
+        rough = sigma, np.linalg.cholesky(sigma), 0.1
         variables["sigma"] = graph.variable(
             "sigma", prior, WhitenedCovariance(k), rough, "series", "series_2"
         )
