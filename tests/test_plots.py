@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import cultivars as cv
-from cultivars.plots import paths, residuals, structural
+from cultivars.plots import checks, paths, residuals, structural, style
 from cultivars.plots.labels import text
 
 LONG = "Gross domestic product at market prices, chained volumes, seasonally adjusted: "
@@ -77,3 +77,35 @@ def test_a_gap_is_shown_close_up():
     observed[-1], quantiles[-1] = np.nan, [-1, 0, 1]
     [ax] = paths.paths(pd.RangeIndex(500), ["y"], quantiles, [0.9], observed).axes
     assert 450 < ax.get_xlim()[0] < 490
+
+
+def test_contributions_are_stacked_on_both_sides_of_zero():
+    parts = np.array([[1.0, -2, 3], [-1, 4, -5], [np.nan] * 3])
+    coords = {"time": pd.date_range("2000", periods=3), "response": ["y"], "shock": [*"abc"]}
+    [ax] = structural.stacked(xr.DataArray(parts[:, None], coords), "total").axes
+    days = ax.convert_xunits(coords["time"])
+    spans = [
+        [np.unique(path.vertices[path.vertices[:, 0] == day, 1]).tolist() for day in days]
+        for path in ax.collections[2].get_paths()
+    ]
+    assert spans == [[[1, 4], [4], [0]], [[-2], [-6, -1], [0]]]
+    assert ax.get_ylim() == pytest.approx((-6.5, 4.5))
+
+
+def crowded_fan(draws):
+    return cv.fan_chart(draws * [1, 1e8, 1e-8, 1e3])
+
+
+def crowded_check(draws):
+    return checks.replications("ab", "wxyz", draws[0], draws, draws[1])
+
+
+@pytest.mark.parametrize("draw", [crowded_fan, crowded_check])
+def test_sparing_a_crowded_figure_its_measuring_changes_no_pixel(draw, monkeypatch):
+    images = []
+    for many in (3, 8):
+        monkeypatch.setattr(style, "_MANY_PANELS", many)
+        figure = draw(np.random.default_rng(0).standard_normal((50, 2, 4)))
+        figure.canvas.draw()
+        images.append(np.asarray(figure.canvas.buffer_rgba()))
+    np.testing.assert_array_equal(*images)

@@ -36,9 +36,9 @@ def replications(
         counts, edges = np.histogram(values, np.histogram_bin_edges([*span, seen], 25))
         ax.stairs(counts, edges, fill=True, color=BLUE, alpha=0.6, label="replications")
         ax.axvline(seen, color=RED, label="data")
-        set_title(ax, names[j])
         ax.text(1, 0.98, f"p = {pvalues[i, j]:.2f}", transform=ax.transAxes, **_CORNER)
         ax.set(xlabel=label, yticks=[], ylim=(0, 1.2 * counts.max(initial=1)))
         ax.locator_params(axis="x", nbins=4)
+        set_title(ax, names[j])
     legend_below(axes[0])
     return figure

@@ -91,8 +91,8 @@ def draw_bands(
 
 def finish_panel(ax: Any, name: str, time: pd.Index, k: int) -> None:
     """The title and ticks of one of k panels."""
-    set_title(ax, name)
     set_ticks(ax, time, most=int(1.6 * _panel_size(k)[0]))
+    set_title(ax, name)
 
 
 def set_ticks(ax: Any, time: pd.Index, most: int) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -50,9 +51,8 @@ def stacked(parts: Any, total: str | None = None) -> Figure:
     wide = total is not None and k <= _MOST_STACKED_UP  # many dates need the room
     figure, axes = panels(k, 10.0, 3.6 if k == 1 else 2.5, 1) if wide else series_panels(k)
     for ax, name, own in zip(axes, parts["response"].data, values.swapaxes(0, 1), strict=True):
-        ax.stackplot(across, own.clip(min=0).T, labels=labels, colors=colours, lw=0)
+        _stack(ax, across, own, labels, colours)
         if total:
-            ax.stackplot(across, own.clip(max=0).T, colors=colours, lw=0)
             ax.plot(across, own.sum(axis=1), color="black", lw=0.8 if wide else 0.4, label=total)
         finish_panel(ax, name, across, 1 if wide else k)
         if not total:
@@ -61,6 +61,21 @@ def stacked(parts: Any, total: str | None = None) -> Figure:
     figure.suptitle("Contributions of each shock" if total else "Variance shares by horizon")
     legend_below(axes[0])
     return figure
+
+
+def _stack(ax: Any, across: pd.Index, values: Array, labels: list[str], colours: list[Any]) -> None:
+    """An area a column, on both sides of zero. `stackplot` takes seconds over many panels."""
+    ax.xaxis.update_units(across)
+    x, values = np.asarray(ax.convert_xunits(across), dtype=float), np.nan_to_num(values)
+    sides = [side for side in (values.clip(min=0), values.clip(max=0)) if side.any()] or [values]
+    edges = np.pad(np.cumsum(sides, axis=2), [(0, 0), (0, 0), (1, 0)])
+    for j, (label, colour) in enumerate(zip(labels, colours, strict=True)):
+        outlines = [np.c_[np.r_[x, x[::-1]], np.r_[e[:, j], e[::-1, j + 1]]] for e in edges]
+        area = PolyCollection(outlines, label=label, facecolor=colour, lw=0)
+        area.sticky_edges.y[:] = [0]
+        ax.add_collection(area, autolim=False)
+    ax.update_datalim([(x.min(), edges.min()), (x.max(), edges.max())])
+    ax.autoscale()
 
 
 def _with_width(across: pd.Index, values: Array) -> tuple[pd.Index, Array]:

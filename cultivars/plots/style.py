@@ -1,18 +1,21 @@
 """What the figures share."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import offset_copy
 from rich.cells import cell_len
 
 from cultivars.plots.labels import text
 
 BLUE, RED, GREY, FAINT = "#2a6f97", "#c1440e", "#444444", "#e4e4e4"
+_MANY_PANELS = 12
+_X_LABEL_DROP, _Y_LABEL_REACH = -20, -42  # points past the tick labels
 
 # Fonts of Linux, macOS and Windows for the scripts that matplotlib's own font lacks.
 _OTHER_SCRIPTS = (
@@ -35,7 +38,17 @@ def panels(
         ax.spines[:].set_color("#999999")
         ax.tick_params(color="#999999", labelcolor=GREY, labelsize=9, labelfontfamily=_fonts())
         ax.set_axisbelow(True)
+        if n > _MANY_PANELS:
+            _spare_measuring(ax)
     return figure, axes
+
+
+def _spare_measuring(ax: Any) -> None:
+    """To place a spine or an axis label, even an empty one, matplotlib works out the ticks anew."""
+    ax.spines[:].set_in_layout(False)
+    shifted = partial(offset_copy, ax.transAxes, ax.figure, units="points")
+    ax.xaxis.set_label_coords(0.5, 0, shifted(y=_X_LABEL_DROP))
+    ax.yaxis.set_label_coords(0, 0.5, shifted(x=_Y_LABEL_REACH))
 
 
 def one_panel(ax: Any = None, width: float = 7.0, height: float = 4.0) -> tuple[Figure, Any]:
@@ -48,8 +61,16 @@ def one_panel(ax: Any = None, width: float = 7.0, height: float = 4.0) -> tuple[
 
 def set_title(ax: Any, name: object) -> None:
     """A user's label above a panel, and no wider than it."""
-    inches = ax.figure.get_figwidth() / ax.get_gridspec().ncols - 0.4
-    ax.set_title(text(name, inches, wrap=True), loc="left", fontsize=11)
+    rows, columns = ax.get_gridspec().get_geometry()
+    label = text(name, ax.figure.get_figwidth() / columns - 0.4, wrap=True)
+    settled = rows * columns > _MANY_PANELS and not _shows_power_of_ten(ax.yaxis)
+    ax.set_title(label, loc="left", fontsize=11, y=1 if settled else None)  # None measures it all
+
+
+def _shows_power_of_ten(axis: Any) -> bool:
+    formatter = axis.get_major_formatter()
+    formatter.set_locs(axis.get_majorticklocs())
+    return bool(formatter.get_offset())
 
 
 def legend_below(ax: Any) -> None:
