@@ -12,7 +12,9 @@ from samples import contaminated, running_example, simulate_var
 
 import cultivars as cv
 from cultivars.sampling import attempts
+from cultivars.sampling.loop import Chains
 from cultivars.sampling.plan import Draws, Plan, Run
+from cultivars.sampling.progress import Progress
 
 GIBBS = cv.GibbsBVAR(running_example(), order=1)
 EXACT = cv.BVAR(running_example(), order=1)
@@ -78,6 +80,15 @@ def test_the_default_runs_longer_until_it_converges():
     assert fit.run.thin > 1
     assert fit.n_kept == 4000
     assert fit.convergence().converged
+
+
+@pytest.mark.parametrize("factor", [2, 3, 8])
+def test_a_longer_attempt_carries_on_to_the_draws_of_one_long_run(factor):
+    plan, sample = Plan(140, 40, 2, 3), Chains(GIBBS._sweep(), GIBBS._start)
+    for stretch in (1, factor):
+        draws = sample(plan.stretched(stretch), np.random.default_rng(0), Progress(False))
+    whole = GIBBS.fit(140 * factor, n_burn=40 * factor, thin=2 * factor, n_chains=3, seed=0)
+    np.testing.assert_array_equal(draws.values["beta"], chains(whole, "beta"))
 
 
 def test_reaching_the_cap_warns_with_the_remedy(monkeypatch):

@@ -18,7 +18,7 @@ from cultivars.kernels.proposal import Proposal
 from cultivars.kernels.sweep import State, Sweep
 from cultivars.protocols import Array
 from cultivars.sampling.diagnostics import ess_bulk
-from cultivars.sampling.loop import run_chains
+from cultivars.sampling.loop import Chains
 from cultivars.sampling.plan import Draws, Plan
 from cultivars.sampling.progress import Progress
 
@@ -93,13 +93,9 @@ class Tuned:
     def _run(
         self, starts: Array, length: int, rng: np.random.Generator, progress: Progress
     ) -> tuple[Array, dict[str, float]]:
-        plan, waiting = (
-            Plan(length, 0, max(1, length // _KEPT), len(starts)),
-            map(self._named, starts),
-        )
-        draws = run_chains(
-            self.sweep, lambda _: next(waiting), plan, rng, progress, "Tuning"
-        ).values
+        plan = Plan(length, 0, max(1, length // _KEPT), len(starts))
+        waiting = map(self._named, starts)
+        draws = Chains(self.sweep, lambda _: next(waiting), "Tuning")(plan, rng, progress).values
         return draws["(point)"], dict(zip(TALLY, draws["(tally)"][:, -1].sum(axis=0), strict=True))
 
     def _retune(self, tally: Mapping[str, float], effective: float) -> float:
@@ -137,18 +133,17 @@ class Metropolis:
 
     def __init__(self, posterior: Posterior, particles: int) -> None:
         self._posterior, self._particles = posterior, particles
-        self._tuned: tuple[Tuned, float] | None = None
+        self._tuned: tuple[Chains, float] | None = None
 
     def __call__(self, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
         if self._tuned is None:
             self._compile()
             began = time.process_time()
             tuned = tune(self._posterior, self._particles, rng, progress)
-            self._tuned = tuned, time.process_time() - began
-        tuned, seconds = self._tuned
-        draws = run_chains(
-            replace(tuned.sweep, hidden=("point",)), tuned.start, plan, rng, progress
-        )
+            chains = Chains(replace(tuned.sweep, hidden=("point",)), tuned.start)
+            self._tuned = chains, time.process_time() - began
+        chains, seconds = self._tuned
+        draws = chains(plan, rng, progress)
         counts = dict(zip(TALLY, np.moveaxis(draws.values.pop("(tally)"), -1, 0), strict=True))
         stats = {"lp": counts.pop("lp").copy()} | {
             f"n_{name}": n.astype(int) for name, n in counts.items()

@@ -23,29 +23,26 @@ LONGEST_STRETCH = {
 _MOST_NUMBERS = 4 * 10**9
 """No attempt but the first draws more numbers than this, which takes some minutes."""
 
-_SCREENED = 8
 _ESS_PER_CHAIN = 400
 
 
 def until_converged[R: Result](attempt: Callable[[Plan], R], plan: Plan, sampler: str) -> R:
     """Repeat `attempt` with longer, more thinned runs until its `convergence()` passes.
 
-    Every attempt keeps as many draws, so memory and the cost of judging stay level. The slowest
-    few quantities are judged first, which is all that a failing attempt usually needs.
+    Every attempt keeps as many draws, so memory and the cost of judging stay level.
     """
     stretch, longest = 1, LONGEST_STRETCH[sampler]
     while True:
         result = attempt(plan.stretched(stretch))
         report = result.convergence()
-        slowest = report.slowest(_SCREENED) if len(report.names) > _SCREENED else report
-        if slowest.converged and report.converged:
+        if report.converged:
             return result
         longest = min(longest, _MOST_NUMBERS // (plan.n_chains * plan.n_draws * result.model.size))
         if stretch >= longest:
             warn(_failure(report, plan.stretched(stretch)), ConvergenceWarning)
             return result
         # R-hat passes for all of many quantities only well above the least acceptable ESS.
-        shortfall = _ESS_PER_CHAIN * plan.n_chains / np.nanmin([*slowest.ess_bulk, math.inf])
+        shortfall = _ESS_PER_CHAIN * plan.n_chains / np.nanmin([*report.ess_bulk, math.inf])
         stretch = min(longest, stretch * int(np.clip(math.ceil(shortfall), 2, 8)))
         del result, report
 

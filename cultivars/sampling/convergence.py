@@ -130,28 +130,15 @@ class ConvergenceTest:
         order = np.argsort(-self.rhat, kind="stable")
         return tuple(self.names[i] for i in order if not self._still[i])[: count("n", n)]
 
-    def slowest(self, n: int) -> "ConvergenceTest":
-        """The report on the `n` quantities whose draws move least from one to the next."""
-        jumps = self._each(lambda draws: (np.diff(draws, axis=1) ** 2).mean(axis=(0, 1)))
-        chosen = np.argsort(jumps / np.where(self._still, np.nan, self.sd**2))[:n]
-        columns = [block[:, :, j : j + 1] for block in self._blocks for j in range(block.shape[2])]
-        return ConvergenceTest(
-            [np.concatenate([columns[i] for i in chosen], axis=2)],
-            [self.names[i] for i in chosen],
-            [self.labels[i] for i in chosen],
-            rhat_tol=self.rhat_tol,
-            min_ess=self.min_ess,
-        )
-
     @cached_property
     def separate_modes(self) -> bool:
         """Whether each chain mixes well by itself, yet the chains disagree."""
         if self.converged or self.n_chains == 1:
             return False
-        slowest = self.slowest(1)
-        [draws] = slowest._blocks
-        alone = diagnostics.ess_bulk(draws.T)
-        return bool(slowest.rhat[0] > 1.1 and np.all(alone >= self.min_ess))
+        worst = int(np.nan_to_num(self.rhat).argmax())
+        columns = [column for block in self._blocks for column in block.T]
+        alone = diagnostics.ess_bulk(columns[worst][None])
+        return bool(self.rhat[worst] > 1.1 and np.all(alone >= self.min_ess))
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,44 +20,61 @@ type Start = Callable[[np.random.Generator], Mapping[str, Any]]
 _SLICE_SECONDS = 0.1
 
 
-def run_chains(
-    sweep: Sweep,
-    start: Start,
-    plan: Plan,
-    rng: np.random.Generator,
-    progress: Progress,
-    label: str = "Sampling",
-) -> Draws:
-    """Run `plan` from the values that `start(rng)` gives.
+class Chains:
+    """A `Sampler` that starts from the values that `start(rng)` gives.
 
-    Each chain has its own generator, so the draws do not depend on the number of cores. Compiled
-    code cannot be interrupted, so it returns about ten times a second to see whether to stop.
+    Each chain has its own generator, so the draws do not depend on the number of cores. Called
+    again with its plan `stretched`, it carries on, and overwrites the draws that it gave before.
     """
-    stored, dates = sweep.with_dates(plan.paths, len(plan.dates)), np.array(plan.dates, np.int64)
-    size = plan.n_chains * len(plan.kept) * sum(stored.widths)
-    require_memory(size, "The kept draws", "Lower n_draws or raise thin, or thin_paths for paths.")
-    out = stored.allocate(plan.n_chains, len(plan.kept))
-    rngs, stop = rng.spawn(plan.n_chains), threading.Event()
-    states = [sweep.pack(start(own)) for own in rngs]
 
-    def advance(chain: int, first: int, last: int) -> None:
-        span = Stretch(first - plan.n_burn, last - plan.n_burn, plan.thin, dates)
-        sweep.loop(rngs[chain], states[chain], sweep.arrays, tuple(a[chain] for a in out), span)
+    def __init__(self, sweep: Sweep, start: Start, label: str = "Sampling") -> None:
+        self._sweep, self._start, self._label = sweep, start, label
+        self._plan: Plan | None = None
+        self._seconds = 0.0
 
-    def run(chain: int) -> None:
-        done, length = 0, 1
+    def __call__(self, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
+        stored = self._sweep.with_dates(plan.paths, len(plan.dates))
+        done = self._thin_out(self._plan, plan) if self._plan else self._set_up(stored, plan, rng)
+        self._plan, self._dates = plan, np.array(plan.dates, np.int64)
+        self._advance(0, plan, done, done)  # compiles here, where Ctrl-C can reach it
+        progress.begin(self._label, plan.n_chains, plan.n_draws)
+        began, stop = time.process_time(), threading.Event()
+        _on_threads(partial(self._run, plan, done, progress, stop), plan.n_chains, stop)
+        self._seconds += time.process_time() - began
+        return Draws(stored.unpack(self._out), seconds=self._seconds)
+
+    def _set_up(self, stored: Sweep, plan: Plan, rng: np.random.Generator) -> int:
+        size = plan.n_chains * len(plan.kept) * sum(stored.widths)
+        remedy = "Lower n_draws or raise thin, or thin_paths for paths."
+        require_memory(size, "The kept draws", remedy)
+        self._out = stored.allocate(plan.n_chains, len(plan.kept))
+        self._rngs = rng.spawn(plan.n_chains)
+        self._states = [self._sweep.pack(self._start(own)) for own in self._rngs]
+        return 0
+
+    def _thin_out(self, shorter: Plan, plan: Plan) -> int:
+        """Move up the draws that `plan` keeps too. Returns how many iterations have run."""
+        rows = [(i - shorter.n_burn) // shorter.thin for i in plan.kept if i < shorter.n_draws]
+        for array in self._out:
+            array[:, : len(rows)] = array[:, rows]
+        return shorter.n_draws
+
+    def _advance(self, chain: int, plan: Plan, first: int, last: int) -> None:
+        span = Stretch(first - plan.n_burn, last - plan.n_burn, plan.thin, self._dates)
+        out = tuple(array[chain] for array in self._out)
+        self._sweep.loop(self._rngs[chain], self._states[chain], self._sweep.arrays, out, span)
+
+    def _run(
+        self, plan: Plan, done: int, progress: Progress, stop: threading.Event, chain: int
+    ) -> None:
+        """Compiled code cannot be interrupted, so it returns about ten times a second."""
+        length = 1
         while done < plan.n_draws and not stop.is_set():
             last, began = min(done + length, plan.n_draws), time.perf_counter()
-            advance(chain, done, last)
+            self._advance(chain, plan, done, last)
             done = progress.done[chain] = last
             room = _SLICE_SECONDS / (time.perf_counter() - began + 1e-9)
             length = max(1, int(length * min(room, 1000)))
-
-    advance(0, 0, 0)  # compiles here, where Ctrl-C can reach it
-    progress.begin(label, plan.n_chains, plan.n_draws)
-    began = time.process_time()
-    _on_threads(run, plan.n_chains, stop)
-    return Draws(stored.unpack(out), seconds=time.process_time() - began)
 
 
 def _on_threads(run: Callable[[int], None], n_chains: int, stop: threading.Event) -> None:

@@ -13,7 +13,7 @@ from cultivars.protocols import Array, Seed
 from cultivars.sampling.attempts import until_converged
 from cultivars.sampling.definition import Definition
 from cultivars.sampling.external import Build, result_from_tree, term_names
-from cultivars.sampling.loop import run_chains
+from cultivars.sampling.loop import Chains
 from cultivars.sampling.plan import Plan, Run, Sampler, kept_dates, plan_run
 from cultivars.sampling.progress import Progress
 from cultivars.sampling.result import Result
@@ -101,7 +101,7 @@ class Model[R: Result](Definition):
             )
         if not (symbolic or sampler == "nuts" or (sampler == "auto" and self._prefers_nuts())):
             sweep = self._sweep()
-            return "exact" if sweep.exact else "gibbs", partial(run_chains, sweep, self._start)
+            return "exact" if sweep.exact else "gibbs", Chains(sweep, self._start)
 
         from cultivars.graph.step import Gibbs
         from cultivars.sampling.nuts import nutpie_sampler, run_pymc

@@ -89,7 +89,7 @@ class Run(Record):
         sampler: "exact", "gibbs", "nuts", "gibbs+nuts", "metropolis", "particle", or "pymc" for a
             user's own `pm.sample`.
         n_burn, thin: Iterations discarded, and iterations between kept draws.
-        seconds: Processor time of the run that was kept, without compilation.
+        seconds: Processor time of the chains that were kept, without compilation.
         extended: Whether the graph may have held more than the model's own terms.
         thin_paths: The step between the dates at which latent paths are stored.
     """

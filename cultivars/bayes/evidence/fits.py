@@ -50,7 +50,8 @@ def fit_evidence(
         record = graph_evidence(draws, model._private_graph("nuts"), method, rng)
         return replace(record, source=source)
     if result.run.sampler != "exact":
-        require_converged(result.convergence().slowest(8).rhat)
+        report = result.convergence()  # of thousands of R-hats, some are large by chance
+        require_converged(report.rhat[report.ess_bulk.argsort()[:8]])
     with serial_blas:
         estimate = routes(model)[method](result, rng)
     n_draws = 0 if method == "analytic" else result.n_kept
