@@ -9,6 +9,7 @@ import pytest
 from cases import DUMMIES, example, over_cases
 from montecarlo import FALSE_ALARM, assert_mean
 from pymc.model.transform import remove_value_transforms
+from pytensor.link.numba.linker import NumbaLinker
 from samples import contaminated, correlated_series
 from scipy import stats
 
@@ -106,3 +107,29 @@ def test_prior_and_posterior_predictive_sampling():
     assert_mean(prior["beta"], 3)
     assert_mean(prior["sigma2"], 1)
     assert_mean(replicated["posterior_predictive"]["y"][:, :, :5], x[:5] @ fit.coefficients)
+
+
+@pytest.mark.parametrize("family", [cv.GibbsBVAR, cv.BVARSV])
+def test_a_step_that_remembers_its_state_draws_as_one_that_reads_it(family):
+    y = correlated_series(2)
+    with family(y, order=1).build(sampler="gibbs") as graph:
+        remembering, reading = cv.Gibbs(rng=0), cv.Gibbs(rng=0)
+        point = start = graph.initial_point()
+        for change in (None, None, "data", None, "point"):
+            if change == "data":
+                pm.set_data({"y_data": 2 * y[1:]})
+                reading = cv.Gibbs(rng=reading.rng)
+            point = start if change == "point" else point
+            expected = reading.step({name: value.copy() for name, value in point.items()})[0]
+            point = remembering.step(point)[0]
+            for name, value in expected.items():
+                np.testing.assert_allclose(point[name], value, rtol=1e-7, atol=1e-9)
+
+
+def test_a_block_that_is_the_whole_model_needs_no_density_and_no_compiler(monkeypatch):
+    graph = cv.BVAR(correlated_series(2), order=1).build()
+    monkeypatch.setattr(pm.Model, "logp", None)
+    monkeypatch.setattr(NumbaLinker, "jit_compile", None)
+    with pytensor.config.change_flags(mode="NUMBA"):
+        point = cv.Gibbs(model=graph).step(graph.initial_point())[0]
+    assert all(np.isfinite(value).all() for value in point.values())

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import is_
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pymc.pytensorf import compile as compile_graph
 from pytensor.graph import graph_replace, vectorize_graph
+from pytensor.graph.traversal import graph_inputs
 
 from cultivars.exceptions import NumericalError
 from cultivars.kernels.sweep import Sweep
 from cultivars.protocols import Array, Tensor
 
 type Point = dict[str, Array]
+type Options = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,29 +69,64 @@ class _PointFunction:
     """Expressions in a model's value variables, compiled to take a point."""
 
     def __init__(
-        self, model: Any, outputs: Sequence[Tensor], options: Mapping[str, Any], *extra: Tensor
+        self, outputs: Sequence[Tensor], model: Any, options: Options, *extra: Tensor
     ) -> None:
-        self._names = [value.name for value in model.value_vars]
-        inputs = [*model.value_vars, *extra]
-        self._function = compile_graph(inputs, outputs, on_unused_input="ignore", **options)
+        values = _values_in(outputs, model)
+        self._names = [value.name for value in values]
+        self._function = compile_graph(
+            [*values, *extra], outputs, on_unused_input="ignore", **options
+        )
 
     def __call__(self, point: Point, *extra: Any) -> list[Array]:
         return self._function(*(point[name] for name in self._names), *extra)
 
 
-class BlockUpdate:
-    """One sweep of a block, at the values that the rest of the graph has now."""
+class _Reader(_PointFunction):
+    """Evaluates again only when an array that it reads, of the point or of data, was replaced."""
 
-    def __init__(self, block: Block, model: Any, options: Mapping[str, Any]) -> None:
+    _last: tuple[list[Array], list[Array]] | None = None
+
+    def _sources(self, point: Point) -> list[Array]:
+        data = (shared.get_value(borrow=True) for shared in self._function.get_shared())
+        return [*(point[name] for name in self._names), *data]
+
+    def remember(self, point: Point, values: list[Array]) -> None:
+        self._last = self._sources(point), values
+
+    def read(self, point: Point) -> list[Array]:
+        sources = self._sources(point)
+        if self._last is None or not all(map(is_, sources, self._last[0])):
+            self._last = sources, self(point)
+        return self._last[1]
+
+
+def _values_in(outputs: Sequence[Tensor], model: Any) -> list[Tensor]:
+    used = set(graph_inputs(outputs))
+    return [value for value in model.value_vars if value in used]
+
+
+class BlockUpdate:
+    """One sweep of a block, at the values that the rest of the graph has now.
+
+    Compiling takes seconds for each new data set, so NumPy evaluates what seldom runs: inputs that
+    no variable moves, and the state of a block that is the whole model. Writing that state to a
+    point is then all that is left, and compiling that pays only past some 50,000 draws.
+    """
+
+    def __init__(self, block: Block, model: Any, options: Options) -> None:
         variables, state = list(block.variables.values()), {**block.variables, **block.given}
-        wanted = [*state.values(), *map(pt.as_tensor, block.inputs.values())]
-        self._read = _PointFunction(model, model.replace_rvs_by_values(wanted), options)
+        self._alone = len(variables) == len(model.free_RVs)
+        interpreted = {"mode": "FAST_COMPILE", **options}
+        options = interpreted if self._alone else options
+        inputs = model.replace_rvs_by_values([*map(pt.as_tensor, block.inputs.values())])
+        self._inputs = _Reader(inputs, model, options if _values_in(inputs, model) else interpreted)
+        self._state = _Reader(model.replace_rvs_by_values([*state.values()]), model, options)
         drawn = {v: pt.tensor(dtype=v.dtype, shape=v.type.shape) for v in variables}
         stored = model.replace_rvs_by_values([_stored(model, v, drawn) for v in variables])
-        self._write = _PointFunction(model, stored, options, *drawn.values())
+        self._write = _PointFunction(stored, model, options, *drawn.values())
         self._targets = [model.rvs_to_values[variable].name for variable in variables]
         self._types = {name: variable.dtype for name, variable in block.variables.items()}
-        self._state, self._inputs = list(state), list(block.inputs)
+        self._state_names, self._input_names = list(state), list(block.inputs)
         self._prepare = block.prepare
         self._last: tuple[list[Array], Sweep] | None = None
 
@@ -96,17 +134,23 @@ class BlockUpdate:
         return {**self.__dict__, "_last": None}
 
     def __call__(self, rng: np.random.Generator, point: Point) -> Point:
-        values = self._read(point)
-        state, inputs = values[: len(self._state)], values[len(self._state) :]
+        state = dict(zip(self._state_names, self._state.read(point), strict=True))
+        swept = self._sweep(point).step(rng, state)
+        drawn = {name: swept[name].astype(kind, copy=False) for name, kind in self._types.items()}
+        stored = dict(zip(self._targets, self._write(point, *drawn.values()), strict=True))
+        if self._alone:
+            self._state.remember(stored, [*(state | drawn).values()])
+        return stored
+
+    def _sweep(self, point: Point) -> Sweep:
+        inputs = self._inputs.read(point)
         if self._last is None or not all(map(_same, inputs, self._last[0])):
-            self._last = inputs, self._prepare(**_regrouped(self._inputs, inputs))
-        drawn = self._last[1].step(rng, dict(zip(self._state, state, strict=True)))
-        stored = self._write(point, *(drawn[name].astype(t) for name, t in self._types.items()))
-        return dict(zip(self._targets, stored, strict=True))
+            self._last = inputs, self._prepare(**_regrouped(self._input_names, inputs))
+        return self._last[1]
 
 
 def _same(first: Array, second: Array) -> bool:
-    return first.shape == second.shape and first.tobytes() == second.tobytes()
+    return first is second or (first.shape == second.shape and first.tobytes() == second.tobytes())
 
 
 def _stored(model: Any, variable: Tensor, drawn: Mapping[Tensor, Tensor]) -> Tensor:
@@ -122,7 +166,7 @@ class GridUpdate:
     """An exact draw of each element of a grid variable, over all the terms that depend on it."""
 
     def __init__(
-        self, variable: Tensor, terms: Sequence[Tensor], model: Any, options: Mapping[str, Any]
+        self, variable: Tensor, terms: Sequence[Tensor], model: Any, options: Options
     ) -> None:
         value = model.rvs_to_values[variable]
         [grid] = model.replace_rvs_by_values([variable.owner.op.dist_params(variable.owner)[0]])
@@ -131,7 +175,7 @@ class GridUpdate:
         candidates = pt.where(mask, pt.shape_padright(grid, value.ndim), value)
         total = graph_replace(pt.add(*(term.sum() for term in terms), 0.0), {value: blank})
         outputs = [candidates, vectorize_graph(total, {blank: candidates})]
-        self._name, self._enumerate = value.name, _PointFunction(model, outputs, options, element)
+        self._name, self._enumerate = value.name, _PointFunction(outputs, model, options, element)
 
     def __call__(self, rng: np.random.Generator, point: Point) -> Point:
         point = dict(point)

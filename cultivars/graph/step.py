@@ -1,7 +1,8 @@
 """The registered `Gibbs` step method."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pymc as pm
@@ -12,7 +13,7 @@ from pytensor.graph.traversal import ancestors
 
 from cultivars.arguments import quoted
 from cultivars.exceptions import HandoverWarning, SpecificationError, warn
-from cultivars.graph.blocks import Block, BlockUpdate, GridUpdate, Point, claims_on
+from cultivars.graph.blocks import Block, BlockUpdate, GridUpdate, Options, Point, claims_on
 from cultivars.graph.distributions import GridRV
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Tensor
@@ -38,7 +39,7 @@ class Gibbs(BlockedStep):
         model: Any = None,
         rng: Any = None,
         initial_point: Point | None = None,
-        compile_kwargs: Mapping[str, Any] | None = None,
+        compile_kwargs: Options | None = None,
         **nuts_options: Any,
     ) -> Any:
         model = pm.modelcontext(model)
@@ -62,7 +63,7 @@ class Gibbs(BlockedStep):
         state = {key: value for key, value in vars(self).items() if not key.endswith("__newargs")}
         return object.__new__, (type(self),), state
 
-    def _compile(self, division: "_Division", model: Any, options: Mapping[str, Any]) -> None:
+    def _compile(self, division: "_Division", model: Any, options: Options) -> None:
         self.vars = [model.rvs_to_values[variable] for variable in division.drawn()]
         self.var_names = [value.name for value in self.vars]
         self._updates: list[BlockUpdate | GridUpdate] = [
@@ -110,26 +111,27 @@ class _Division:
 
 def _divide(model: Any, requested: list[Tensor]) -> _Division:
     owners = [*model.basic_RVs, *model.potentials]
-    densities = dict(zip(owners, model.logp(owners, sum=False), strict=True))
-    inputs = {owner: set(ancestors([density])) for owner, density in densities.items()}
 
-    def dependants(variables: Iterable[Tensor]) -> list[Tensor]:
+    @cache  # slow, and of no use to a block that is the whole model
+    def densities() -> dict[Tensor, Tensor]:
+        return dict(zip(owners, model.logp(owners, sum=False), strict=True))
+
+    def dependants(variables: Iterable[Tensor], among: Iterable[Tensor]) -> list[Tensor]:
         values = {model.rvs_to_values[variable] for variable in variables}
-        return [owner for owner in owners if values & inputs[owner]]
+        return [term for term in among if not values.isdisjoint(ancestors([densities()[term]]))]
 
     left, blocks, foreign = dict.fromkeys(requested), [], dict[Tensor, None]()
     for block in dict.fromkeys(block for variable in requested for block in claims_on(variable)):
         variables = set(block.variables.values())
         if not variables <= left.keys():
             continue
-        strangers = [
-            term for term in dependants(variables) if term not in {*variables, *block.terms}
-        ]
+        own = {*variables, *block.terms}
+        strangers = dependants(variables, (term for term in owners if term not in own))
         foreign |= dict.fromkeys(strangers)
         if not strangers:
             blocks.append(block)
             left = dict.fromkeys(variable for variable in left if variable not in variables)
-    grids = {v: [densities[term] for term in dependants([v])] for v in left if _is_grid(v)}
+    grids = {v: [densities()[t] for t in dependants([v], owners)] for v in left if _is_grid(v)}
     return _Division(blocks, grids, [v for v in left if v not in grids], list(foreign))
 
 
