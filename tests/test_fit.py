@@ -13,7 +13,7 @@ from samples import contaminated, running_example, simulate_var
 import cultivars as cv
 from cultivars.sampling import attempts
 from cultivars.sampling.loop import Chains
-from cultivars.sampling.plan import Draws, Plan, Run
+from cultivars.sampling.plan import Plan, Run, Sampled
 from cultivars.sampling.progress import Progress
 
 GIBBS = cv.GibbsBVAR(running_example(), order=1)
@@ -99,7 +99,7 @@ def test_reaching_the_cap_warns_with_the_remedy(monkeypatch):
 
 
 def with_draws(values, sampler="gibbs"):
-    return cv.GibbsBVARResult(GIBBS, Draws(values), Run(sampler))
+    return cv.GibbsBVARResult(GIBBS, Sampled(values), Run(sampler))
 
 
 def test_chains_in_separate_modes_are_named_as_such():
@@ -198,6 +198,7 @@ def test_every_public_name_loads():
     assert all(getattr(cv, name) is not None for name in cv.__all__)
 
 
+@pytest.mark.slow
 def test_compare_samplers():
     table = cv.compare_samplers(cv.StudentTRegression(*contaminated()), seed=0)
     assert list(table) == ["mean_nuts", "mean_gibbs", "z", "ess_per_s_nuts", "ess_per_s_gibbs"]

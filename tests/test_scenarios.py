@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import cultivars as cv
-from cultivars.sampling.plan import Draws, Run
+from cultivars.sampling.plan import Run, Sampled
 
 DATA, N = quarterly(correlated_series(2, 40)), 20_000
 BETA = np.array([[0.5, 1.0], [0.5, 0.1], [0.2, 0.6], [0.1, 0.0], [-0.2, 0.1]])
@@ -19,7 +19,7 @@ SIGMA = np.array([[1.0, 0.6], [0.6, 2.0]])
 
 def fixed(model, n=N, **values):
     draws = {name: np.broadcast_to(v, (1, n, *np.shape(v))).copy() for name, v in values.items()}
-    return model.result_type(model, Draws(draws), Run("gibbs"))
+    return model.result_type(model, Sampled(draws), Run("gibbs"))
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from statsmodels.tsa.api import VAR
 
 import cultivars as cv
 from cultivars.kernels.rotations import try_rotations
-from cultivars.sampling.plan import Draws, Run
+from cultivars.sampling.plan import Run, Sampled
 from cultivars.structural.signs import _restricted_rows, log_volumes
 
 LAGS = np.array([[[0.5, 0.1, -0.2], [0.1, 0.4, 0.0], [0.2, 0.2, 0.5]], 0.1 * np.eye(3)])
@@ -47,7 +47,7 @@ def test_at_fixed_parameters_responses_and_shares_equal_statsmodels():
     y = simulate_var(LAGS, 200, covariance=IMPACT @ IMPACT.T)
     theirs = VAR(y).fit(2)
     values = {"beta": theirs.params[None, None], "sigma": theirs.sigma_u[None, None]}
-    ours = cv.BVARResult(cv.BVAR(y, order=2), Draws(values), Run("exact")).identify(cv.Cholesky())
+    ours = cv.BVARResult(cv.BVAR(y, order=2), Sampled(values), Run("exact")).identify(cv.Cholesky())
     close = {"rtol": 0, "atol": 1e-10}
     assert ours.irf(12).dims == ("draw", "horizon", "response", "shock")
     np.testing.assert_allclose(ours.irf(12)[0], theirs.irf(12).orth_irfs, **close)
@@ -120,7 +120,7 @@ def test_draws_count_by_the_share_of_rotations_that_they_admit():
     sigma = np.eye(2) + correlations[:, None, None] * (1 - np.eye(2))
     values = {"beta": np.zeros((1, 6000, 3, 2)), "sigma": sigma[None]}
     result = cv.BVARResult(
-        cv.BVAR(simulate_var([np.eye(2)], 30), order=1), Draws(values), Run("exact")
+        cv.BVAR(simulate_var([np.eye(2)], 30), order=1), Sampled(values), Run("exact")
     )
     identified = result.identify(cv.SignRestrictions({"up": {"y1": "+", "y2": "+"}}), seed=0)
     share = 0.5 + np.arcsin(0.8) / np.pi

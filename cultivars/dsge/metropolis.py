@@ -19,7 +19,7 @@ from cultivars.kernels.sweep import State, Sweep
 from cultivars.protocols import Array
 from cultivars.sampling.diagnostics import ess_bulk
 from cultivars.sampling.loop import Chains
-from cultivars.sampling.plan import Draws, Plan
+from cultivars.sampling.plan import Plan, Sampled
 from cultivars.sampling.progress import Progress
 
 MOST_PARTICLES = 50_000
@@ -135,7 +135,7 @@ class Metropolis:
         self._posterior, self._particles = posterior, particles
         self._tuned: tuple[Chains, float] | None = None
 
-    def __call__(self, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
+    def __call__(self, plan: Plan, rng: np.random.Generator, progress: Progress) -> Sampled:
         if self._tuned is None:
             self._compile()
             began = time.process_time()
@@ -148,7 +148,7 @@ class Metropolis:
         stats = {"lp": counts.pop("lp").copy()} | {
             f"n_{name}": n.astype(int) for name, n in counts.items()
         }
-        return Draws(draws.values, stats, seconds=seconds + (draws.seconds or 0))
+        return Sampled(draws.values, stats, seconds=seconds + (draws.seconds or 0))
 
     def _compile(self) -> None:
         """Call each kernel idly, so that compiling is not timed."""

@@ -122,7 +122,7 @@ class PerturbationDSGE(Evaluations, Model[PerturbationDSGEPosterior]):
         """The same model on other data. With the same columns, nothing is derived again."""
         table = requirements.observations(self.system.spec, data, self.order)
         if table.names != self.names:
-            return self._restore(self._arguments() | {"data": table})
+            return self._changed(data=table)
         return self._on(table)
 
     def _on(self, data: Table) -> Self:

@@ -12,7 +12,7 @@ import numpy as np
 
 from cultivars.arguments import require_memory
 from cultivars.kernels.sweep import Stretch, Sweep
-from cultivars.sampling.plan import Draws, Plan
+from cultivars.sampling.plan import Plan, Sampled
 from cultivars.sampling.progress import Progress
 
 type Start = Callable[[np.random.Generator], Mapping[str, Any]]
@@ -32,7 +32,7 @@ class Chains:
         self._plan: Plan | None = None
         self._seconds = 0.0
 
-    def __call__(self, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
+    def __call__(self, plan: Plan, rng: np.random.Generator, progress: Progress) -> Sampled:
         stored = self._sweep.with_dates(plan.paths, len(plan.dates))
         done = self._thin_out(self._plan, plan) if self._plan else self._set_up(stored, plan, rng)
         self._plan, self._dates = plan, np.array(plan.dates, np.int64)
@@ -41,7 +41,7 @@ class Chains:
         began, stop = time.process_time(), threading.Event()
         _on_threads(partial(self._run, plan, done, progress, stop), plan.n_chains, stop)
         self._seconds += time.process_time() - began
-        return Draws(stored.unpack(self._out), seconds=self._seconds)
+        return Sampled(stored.unpack(self._out), seconds=self._seconds)
 
     def _set_up(self, stored: Sweep, plan: Plan, rng: np.random.Generator) -> int:
         size = plan.n_chains * len(plan.kept) * sum(stored.widths)

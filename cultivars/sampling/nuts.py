@@ -19,7 +19,7 @@ from pytensor.graph.traversal import toposort
 from cultivars.arguments import require_memory
 from cultivars.exceptions import SpecificationError
 from cultivars.protocols import Array
-from cultivars.sampling.plan import Draws, Plan, Sampler
+from cultivars.sampling.plan import Plan, Sampled, Sampler
 from cultivars.sampling.progress import Progress
 from cultivars.sampling.trees import draws_from_tree
 
@@ -46,7 +46,7 @@ def _run_nutpie(
     plan: Plan,
     rng: np.random.Generator,
     progress: Progress,
-) -> Draws:
+) -> Sampled:
     _require_feasible(graph, plan)
     compiled = compile_()
 
@@ -77,7 +77,7 @@ def _run_nutpie(
     return replace(draws, stats=stats, seconds=time.process_time() - began)
 
 
-def _kept(tree: Any, plan: Plan) -> Draws:
+def _kept(tree: Any, plan: Plan) -> Sampled:
     draws = draws_from_tree(tree, thin=plan.thin)
     paths = {name: draws.values[name].take(plan.dates, axis=2) for name in plan.paths}
     return replace(draws, values=draws.values | paths)
@@ -87,7 +87,7 @@ class _Interrupted(Exception):
     """An earlier chain was cut short."""
 
 
-def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progress) -> Draws:
+def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progress) -> Sampled:
     """`pm.sample` with the steps that PyMC assigns. Chains take turns in this process."""
     _require_feasible(graph, plan)
     began: list[float] = []

@@ -71,7 +71,7 @@ def plan_run(n_draws: Any, n_burn: Any, thin: Any, n_chains: Any, exact: bool) -
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
+class Sampled:
     """Arrays shaped (chain, draw, ...), with the labels of any that the model does not know."""
 
     values: dict[str, Array]
@@ -102,4 +102,4 @@ class Run(Record):
     thin_paths: int = 1
 
 
-type Sampler = Callable[[Plan, np.random.Generator, Progress], Draws]
+type Sampler = Callable[[Plan, np.random.Generator, Progress], Sampled]

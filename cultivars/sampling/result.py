@@ -14,7 +14,7 @@ from cultivars.protocols import Array, Seed
 from cultivars.sampling.convergence import ConvergenceTest
 from cultivars.sampling.display import Overview, Tabulated
 from cultivars.sampling.judging import Quantity, judge, summary_of
-from cultivars.sampling.plan import Draws, Run, kept_dates
+from cultivars.sampling.plan import Run, Sampled, kept_dates
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -38,7 +38,7 @@ class Result(Tabulated):
     The draws are held once, read-only. `<name>_draws` (chains stacked) and `idata` are views.
     """
 
-    def __init__(self, model: Any, draws: Draws, run: Run) -> None:
+    def __init__(self, model: Any, draws: Sampled, run: Run) -> None:
         self.model, self.run, self._draws = model, run, draws
         own = {name: draws.values[name].astype(float, copy=False) for name in model.variables}
         added = {name: values for name, values in draws.values.items() if name not in own}

@@ -11,7 +11,7 @@ from xarray.core import indexing
 from cultivars import __version__
 from cultivars.arguments import require_memory
 from cultivars.protocols import Array
-from cultivars.sampling.plan import Draws
+from cultivars.sampling.plan import Sampled
 from cultivars.sampling.result import Result
 
 SAMPLE_DIMS = ("chain", "draw")
@@ -58,7 +58,7 @@ def _dataset(
     return group.assign_coords(labels).assign_attrs(attrs)
 
 
-def draws_from_tree(tree: Any, prefix: str = "", thin: int = 1) -> Draws:
+def draws_from_tree(tree: Any, prefix: str = "", thin: int = 1) -> Sampled:
     """The draws in `tree`, with `prefix` taken off the names that have it."""
     posterior = tree["posterior"].to_dataset().transpose(*SAMPLE_DIMS, ...)
     stats = tree["sample_stats"].data_vars if "sample_stats" in tree.children else {}
@@ -71,7 +71,7 @@ def draws_from_tree(tree: Any, prefix: str = "", thin: int = 1) -> Draws:
         return np.ascontiguousarray(array.to_numpy()[:, ::thin])
 
     own_dims = [dim for dim in posterior.indexes if dim not in SAMPLE_DIMS]
-    return Draws(
+    return Sampled(
         values={local(name): kept(array) for name, array in posterior.items()},
         stats={
             name: kept(array)
