@@ -266,10 +266,8 @@ CASES += [
 ]
 
 
-def over_cases(wanted=lambda case: True, slow=lambda case: False):
-    marked = [
-        pytest.param(c, id=c.name, marks=[pytest.mark.slow] * slow(c)) for c in CASES if wanted(c)
-    ]
+def over_cases(wanted=lambda case: True, marks=lambda case: ()):
+    marked = [pytest.param(c, id=c.name, marks=marks(c)) for c in CASES if wanted(c)]
     return pytest.mark.parametrize("case", marked)
 
 

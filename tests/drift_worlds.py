@@ -3,7 +3,7 @@
 import numpy as np
 from samples import correlated_series
 from scipy import stats
-from scipy.linalg import block_diag
+from var_worlds import draw_inverse_wishart
 
 import cultivars as cv
 
@@ -39,21 +39,17 @@ class DriftWorld:
         for (name, blocks), amount in zip(
             self.priors.items(), theta.get("drift", self.stated), strict=True
         ):
-            paths, covariances = [], []
+            size, part = sum(len(block[0]) for block in blocks), slice(0, 0)
+            path, drift = np.empty((DATES, size)), np.zeros((size, size))
             for mean, first, scale, df in blocks:
-                covariances.append(
-                    np.atleast_2d(stats.invwishart.rvs(df, amount**2 * scale, random_state=rng))
-                )
-                roots = [
-                    np.linalg.cholesky(first),
-                    *[np.linalg.cholesky(covariances[-1])] * (DATES - 1),
-                ]
-                paths.append(
-                    mean + np.matvec(roots, rng.normal(size=(DATES, len(mean)))).cumsum(axis=0)
-                )
-            theta |= {name: np.hstack(paths), f"{name}_drift": block_diag(*covariances)}
+                part = slice(part.stop, part.stop + len(mean))
+                drift[part, part] = draw_inverse_wishart(rng, df, amount**2 * scale)
+                roots = np.linalg.cholesky([first, *[drift[part, part]] * (DATES - 1)])
+                steps = np.matvec(roots, rng.normal(size=(DATES, len(mean))))
+                path[:, part] = mean + steps.cumsum(axis=0)
+            theta |= {name: path, f"{name}_drift": drift}
         if not self.volatile:
-            theta["sigma"] = stats.invwishart.rvs(self.k + 2, self.sigma, random_state=rng)
+            theta["sigma"] = draw_inverse_wishart(rng, self.k + 2, self.sigma)
         return theta | {"beta": self._shifted(theta["beta"].reshape(DATES, -1, self.k), 1)}
 
     def _shifted(self, beta, sign):

@@ -213,6 +213,7 @@ def test_the_graph_has_the_samplers_density_and_gradient():
         assert_allclose(dlogp(values), gradient, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_pm_sample_uses_the_registered_step_and_the_graphs_evidence_is_renormalised():
     gappy = np.where(np.arange(12) == 3, np.nan, Y)
     model, exact = fisher(gappy), Quadrature(gappy)
@@ -233,6 +234,7 @@ def test_set_data_fills_gaps_and_changes_the_length():
     assert_allclose(changed(graph.initial_point()), fresh(graph.initial_point()))
 
 
+@pytest.mark.slow
 def test_an_extension_is_handed_to_nuts():
     with fisher().build() as graph:
         pm.Potential("tilt", 3 * graph["phi"])
@@ -241,6 +243,7 @@ def test_an_extension_is_handed_to_nuts():
     Quadrature(tilt=3).assert_matches(tree)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:NUTS had")  # a trajectory that meets the boundary diverges
 def test_a_prior_that_only_pymc_can_read():
     with pytest.raises(cv.SpecificationError, match="hyperprior with no name"):

@@ -32,6 +32,7 @@ def assert_both_methods(idata, model, expected):
         assert_near(cv.marginal_likelihood(idata, method, model=model, seed=0), expected)
 
 
+@pytest.mark.slow
 def test_positive_bounded_and_simplex_variables():
     rng = np.random.default_rng(0)
     with pm.Model() as model:
@@ -50,7 +51,7 @@ def test_positive_bounded_and_simplex_variables():
     assert_both_methods(idata, model, poisson + others)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_priors_alone_integrate_to_one(uncompiled):
     """With bounds that depend on another variable, and with constraints."""
     with pm.Model() as model:
@@ -87,6 +88,7 @@ def test_an_angle_is_counted_once(uncompiled):
     assert_both_methods(tree(angle=np.random.default_rng(0).vonmises(3.1, 0.5, SHAPE)), model, 0.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
 def test_sampled_draws_are_scored_by_their_own_model_only(sampler):
     def declare(rate):
@@ -119,6 +121,7 @@ def test_a_mixture_without_an_order_draws_a_warning():
         cv.marginal_likelihood(tree(means=np.zeros((*SHAPE, 2))), model=model)
 
 
+@pytest.mark.slow
 def test_our_own_graph_gives_the_analytic_answer_and_the_same_fingerprint():
     model = cv.BVAR(running_example()[1:], order=1)
     fit = model.fit(seed=0)
@@ -127,7 +130,7 @@ def test_our_own_graph_gives_the_analytic_answer_and_the_same_fingerprint():
     assert (record.nobs, record.fingerprint) == (158, fit.marginal_likelihood().fingerprint)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_hyperprior_is_integrated_over():
     y, grid = running_example(), np.linspace(0.01, 4, 400)
     fit = cv.BVAR(y, order=1, prior=cv.NormalInverseWishartPrior(pm.Gamma.dist(2, 5))).fit(

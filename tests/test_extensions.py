@@ -63,6 +63,7 @@ def tightness_posterior(y, order, prior, **settings):
     return mean, np.sqrt(weights @ (grid - mean) ** 2), beta
 
 
+@pytest.mark.slow
 def test_a_hyperprior_on_tightness_with_203_coefficients(tmp_path):
     y = correlated_series(7, 150)
     mean, sd, beta = tightness_posterior(y, 4, stats.gamma(2, scale=0.2))
@@ -84,6 +85,7 @@ def test_a_hyperprior_on_tightness_with_203_coefficients(tmp_path):
         loaded.model.fit()
 
 
+@pytest.mark.slow
 def test_fit_takes_a_hyperprior_without_a_model():
     y, hyperprior = running_example(), pm.Gamma.dist(2, 5)
     model = cv.BVAR(y, order=1, prior=NIW(hyperprior))
@@ -128,6 +130,7 @@ def assert_reweighted(draws, base, log_weights):
     assert np.max(np.abs(mean - base.mean(axis=0)) / base.std(axis=0)) > 0.3  # so it matters
 
 
+@pytest.mark.slow
 def test_a_potential_on_beta():
     model = cv.BVAR(running_example(), order=1)
     with model.build() as graph:
@@ -141,6 +144,7 @@ def test_a_potential_on_beta():
         _ = fit.log_marginal_likelihood
 
 
+@pytest.mark.slow
 def test_a_second_likelihood_that_shares_beta():
     options = {"nu": cv.NuGrid(), "prior": cv.RegressionPrior(sd=10, scale=1)}
     model = cv.StudentTRegression(Y[:60], X[:60], **options)
@@ -154,6 +158,7 @@ def test_a_second_likelihood_that_shares_beta():
         assert_same_moments(posterior(idata, name), chains(pooled, name))
 
 
+@pytest.mark.slow
 def test_a_term_on_nu_alone_leaves_the_other_blocks_on_gibbs():
     with cv.StudentTRegression(Y, X, nu=cv.NuGrid()).build() as graph:
         pm.Potential("light tails", 3 * pm.math.log(graph["nu"]))
@@ -164,6 +169,7 @@ def test_a_term_on_nu_alone_leaves_the_other_blocks_on_gibbs():
         assert_same_moments(posterior(idata, name), chains(expected, name))
 
 
+@pytest.mark.slow
 def test_two_of_our_models_in_one_graph():
     models = {
         "macro": cv.GibbsBVAR(correlated_series(3), order=2),
@@ -193,6 +199,7 @@ def users_model():
     return graph
 
 
+@pytest.mark.slow
 def test_the_grid_in_a_users_own_model():
     with users_model():
         idata = sample()
@@ -206,6 +213,7 @@ def test_the_grid_in_a_users_own_model():
         assert_moments(posterior(idata, name), mean, np.sqrt(weights @ (grid - mean) ** 2))
 
 
+@pytest.mark.slow
 def test_a_vector_of_fractional_grid_values():
     nus, data = np.array([1.5, 4, 30]), stats.t.rvs([2, 30], size=(12, 2), random_state=0)
     with pm.Model():
@@ -215,6 +223,7 @@ def test_a_vector_of_fractional_grid_values():
     assert_mean(posterior(idata, "nu"), weights @ nus)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("context", ["fork", "spawn"])
 def test_with_nuts_and_a_discrete_variable_in_processes_with_the_progress_bar(context):
     with users_model():
@@ -229,6 +238,7 @@ def test_with_nuts_and_a_discrete_variable_in_processes_with_the_progress_bar(co
         np.testing.assert_allclose(draws, posterior(together, name), atol=1e-3 * draws.std())
 
 
+@pytest.mark.slow
 def test_changed_data_reach_a_step_that_already_exists():
     model, new_y = cv.NormalRegression(Y, X), 5 - 3 * Y
     with model.build():
@@ -249,6 +259,7 @@ def test_changed_data_reach_a_step_that_already_exists():
         model.result(shorter)
 
 
+@pytest.mark.slow
 def test_changed_data_move_a_vars_lags_and_its_prior():
     old, new = running_example(), running_example()
     new[1:] = new[:0:-1]
@@ -262,6 +273,7 @@ def test_changed_data_move_a_vars_lags_and_its_prior():
     assert_mean(fit.forecast_paths(1, seed=0)[None, :, 0], [1, *new[-1]] @ expected.mean)
 
 
+@pytest.mark.slow
 def test_an_unextended_graph_keeps_its_evidence():
     model = cv.BVAR(running_example()[1:], order=1)
     with model.build():

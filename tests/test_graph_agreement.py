@@ -197,7 +197,7 @@ ALWAYS_AGAINST_NUTS = {"independent with dummies", "t, continuous nu"}
 
 @over_cases(
     lambda case: not case.paths or case.family == "one",
-    slow=lambda case: case.name not in ALWAYS_AGAINST_NUTS,
+    marks=lambda c: pytest.mark.slow if c.name in ALWAYS_AGAINST_NUTS else pytest.mark.exhaustive,
 )
 def test_gibbs_agrees_with_nuts(case):
     model = example(case, rows=30 if case.paths else 80)

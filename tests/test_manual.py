@@ -31,6 +31,7 @@ FINDINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
@@ -38,6 +39,7 @@ def test_notebook(path, tmp_path):
     assert FINDINGS[path.stem] in str([cell.get("outputs") for cell in notebook.cells])
 
 
+@pytest.mark.slow
 def test_site_builds_without_warnings_and_has_every_public_name(tmp_path):
     command = [sys.executable, "-m", "sphinx", "-W", "-q", ROOT / "docs", tmp_path]
     build = subprocess.run(command, capture_output=True, text=True)
@@ -47,7 +49,10 @@ def test_site_builds_without_warnings_and_has_every_public_name(tmp_path):
     assert "<math" in (tmp_path / "volatility.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(p, id=p.stem, marks=[pytest.mark.slow] * (p.stem == "extending")) for p in PAGES],
+)
 def test_page(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = EXAMPLE.findall(path.read_text(encoding="utf-8"))

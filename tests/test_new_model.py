@@ -89,7 +89,7 @@ def test_a_model_outside_the_package_is_refused_a_file_that_would_not_load(fit, 
     assert not (tmp_path / "fit.nc").exists()
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_its_graph_gives_nuts_and_evidence(fit):
     assert_has_the_exact_posterior(fit.model.fit(sampler="nuts", seed=1))
     record = cv.marginal_likelihood(fit, model=fit.model.build(), seed=1)

@@ -19,7 +19,7 @@ def fit(model, n_draws=None, **options):
     return model.fit(n_draws, **{"sampler": "gibbs", "seed": 0} | options)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_by_default_nuts_takes_nu_alone_and_agrees_with_the_compiled_loop():
     model = cv.StudentBVAR(HEAVY, order=1)
     graph, result = model.build(), model.fit(seed=0)

@@ -1,7 +1,6 @@
 """Small VARs under fully stated priors, written without the package's own formulas."""
 
 import numpy as np
-from scipy import stats
 
 import cultivars as cv
 from cultivars.kernels.proposal import Proposal
@@ -23,6 +22,12 @@ _PRIORS = {
 
 def stated_prior(kind):
     return _PRIORS[kind]
+
+
+def draw_inverse_wishart(rng, df, scale):
+    """By its definition, for a whole number of degrees of freedom."""
+    root, normals = np.linalg.cholesky(scale), rng.standard_normal((df, len(scale)))
+    return root @ np.linalg.solve(normals.T @ normals, root.T)
 
 
 def draw_shrunk(kind, rng):
@@ -59,7 +64,7 @@ def _draw_conjugate(rng, tightness, dummies):
     mean = np.linalg.solve(after, before @ _MEAN + x.T @ y)
     errors, moved = y - x @ mean, mean - _MEAN
     scale = np.diag(SCALES**2) + errors.T @ errors + moved.T @ before @ moved
-    sigma = stats.invwishart.rvs(4 + len(y), scale, random_state=rng)
+    sigma = draw_inverse_wishart(rng, 4 + len(y), scale)
     noise = np.linalg.cholesky(np.linalg.inv(after)) @ rng.standard_normal((3, 2))
     return {"beta": mean + noise @ np.linalg.cholesky(sigma).T, "sigma": sigma}
 
@@ -113,7 +118,7 @@ class VARWorld:
             theta = _draw_conjugate(rng, 0.15, np.empty((0, 5)))
         else:
             theta = draw_independent(self.kind, rng)
-            theta["sigma"] = stats.invwishart.rvs(4, np.diag(SCALES**2), random_state=rng)
+            theta["sigma"] = draw_inverse_wishart(rng, 4, np.diag(SCALES**2))
         if "nu" in self.options:
             theta["nu"] = draw_nu(self.options["nu"], rng)
         if "volatility_break" in self.options:
