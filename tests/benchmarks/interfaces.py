@@ -2,9 +2,9 @@
 
     python tests/benchmarks/interfaces.py [PART_OF_A_NAME]
 
-Set-up runs from `build()` to the end of the first draw. Most of it is PyMC compiling what it records
-of a draw, which PyTensor keeps on disk for the same data: a second run is shorter. A DSGE `fit()`
-spreads its search for modes over its draws, where `pm.sample` counts that as set-up.
+Set-up runs from `build()` to the end of the first draw. Most of it is PyMC compiling what it
+records of a draw, which PyTensor keeps on disk for the same data: a second run is shorter. A DSGE
+`fit()` spreads its search for modes over its draws, where `pm.sample` counts that as set-up.
 """
 
 import sys
