@@ -39,7 +39,8 @@ def test_a_folder_that_others_can_write_is_refused(run, folder):
 
 def test_compiling_is_announced_once_and_only_when_it_happens(tmp_path):
     script = (
-        "import numpy; from cultivars.kernels import linalg\n"
+        "import numba, numpy; from cultivars.kernels import linalg\n"
+        "numba.njit(eval('lambda: 1', {}))()\n"  # of no module, like some of PyTensor's
         "linalg.sum_of_squares(numpy.ones(2)), linalg.sum_of_logs(numpy.ones(2))"
     )
     settings = {"env": os.environ | {"NUMBA_CACHE_DIR": tmp_path}, "capture_output": True}

@@ -122,3 +122,19 @@ def test_missing_paths_are_named(tmp_path):
         FIT.save(tmp_path / "nowhere" / "fit.nc")
     with pytest.raises(FileNotFoundError, match="nothing"):
         cv.load(tmp_path / "nothing.nc")
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.period_range("1500", periods=400, freq="Y"),
+        pd.date_range("2255", periods=400, freq="MS"),
+        pd.date_range("2020", periods=400, freq="250ns"),
+    ],
+)
+def test_dates_of_any_age_and_fineness_come_back(index, tmp_path):
+    fit = cv.SV(pd.Series(np.random.default_rng(0).standard_normal(400), index)).fit(8, seed=0)
+    fit.save(tmp_path / "fit.nc")
+    loaded = cv.load(tmp_path / "fit.nc")
+    xr.testing.assert_identical(loaded.idata, fit.idata)
+    pd.testing.assert_frame_equal(loaded.forecast_frame(seed=0), fit.forecast_frame(seed=0))

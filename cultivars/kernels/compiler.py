@@ -23,7 +23,8 @@ class _Announcer(event.Listener):
     told = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.told and compiling.data["dispatcher"].__module__.startswith("cultivars."):
+        module = compiling.data["dispatcher"].__module__ or ""  # generated code may have none
+        if not self.told and module.startswith("cultivars."):
             self.told = True
             logging.getLogger("cultivars").warning(
                 "Compiling cultivars' samplers, which takes from seconds to a minute. "

@@ -74,7 +74,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     """The result, or the combination of results, that `save(path)` wrote."""
     Path(path).open("rb").close()  # a missing file is reported as such
     try:
-        tree = xr.load_datatree(path, engine="h5netcdf")
+        dates = xr.coders.CFDatetimeCoder(time_unit="us")  # nanoseconds span only 1678 to 2262
+        tree = xr.load_datatree(path, engine="h5netcdf", decode_times=dates)
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise DataError(f"{path} is not a netCDF file, or is damaged ({error}).") from None
     version = tree.attrs.get("cultivars_format")
