@@ -8,6 +8,7 @@ from cases import DUMMIES
 from montecarlo import critical_z
 from samples import contaminated, correlated_series, running_example
 from scipy import integrate, signal, stats
+from scipy.linalg import block_diag
 from scipy.special import logsumexp
 
 import cultivars as cv
@@ -20,6 +21,7 @@ from cultivars.bayes.evidence import (
 )
 from cultivars.bayes.evidence.estimators import log_mean_unbounded
 from cultivars.bayes.evidence.record import fingerprint_of
+from cultivars.multivariate.evidence.integrated import Integrated
 
 Y, X = contaminated()
 SIMULATED = pytest.mark.parametrize("method", ["chib", "bridge", "mhm"])
@@ -314,3 +316,16 @@ def test_a_users_own_result_and_a_close_call():
     table = compare(marginal_likelihood(Own(), seed=0), MarginalLikelihoodSelection(-10.5, 0.1))
     assert table.to_frame().method.tolist() == ["mine", "analytic"]
     assert "within two Monte Carlo standard errors" in table.notes[-1]
+
+
+@pytest.mark.parametrize("rows", [3, 7])
+@pytest.mark.parametrize("share", [0, 0.3, 1], ids=["one shape", "a few apart", "all apart"])
+def test_coefficients_integrate_out_to_the_dense_normal(rows, share):
+    rng, scales = np.random.default_rng(0), np.array([0.1, 1.0, 30.0])
+    x, errors = rng.standard_normal((rows, 7)), scales * rng.standard_normal((rows, 3))
+    variance = np.outer(rng.lognormal(0, 2, 7), scales**2)
+    variance *= np.where(rng.random((7, 3)) < share, rng.lognormal(0, 2, (7, 3)), 1)
+    sigma = stats.wishart.rvs(5, np.diag(scales**2), random_state=rng)
+    dense = np.kron(sigma, np.eye(rows)) + block_diag(*((x * v) @ x.T for v in variance.T))
+    expected = stats.multivariate_normal.logpdf(errors.T.ravel(), cov=dense)
+    assert Integrated(x, errors, variance, scales)(sigma) == pytest.approx(expected, rel=1e-7)

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag, cholesky, solve_triangular
 
 from cultivars.bayes.evidence.estimators import (
     LEAST_DRAWS,
@@ -19,6 +18,7 @@ from cultivars.bayes.evidence.estimators import (
 )
 from cultivars.bayes.evidence.fits import Route
 from cultivars.kernels.linalg import triangular_factor
+from cultivars.multivariate.evidence.integrated import Integrated
 from cultivars.multivariate.inverse_wishart import (
     draw_inverse_wishart,
     fit_inverse_wishart,
@@ -44,19 +44,11 @@ def _rows(model: Any) -> Array:
 
 
 def _independent_joint(terms: Any, rows: Array) -> Joint:
-    """Rotated rows are normal: the first r with covariance Σ ⊗ I + diag(X V_j X'), the rest Σ."""
+    """Once the rows are rotated, only the first r of them depend on B."""
     (m, k), factor = terms.mean.shape, triangular_factor(rows)
     r = min(len(rows), m)
     x, rest = factor[:r, :m], factor[r:, m:]
-    errors = (factor[:r, m:] - x @ terms.mean).T.ravel()
-    spread, diagonal = block_diag(*((x * v) @ x.T for v in terms.variance.T)), np.arange(r)
-
-    def explained(sigma: Array) -> float:
-        covariance = spread.copy()
-        covariance.reshape(k, r, k, r)[:, diagonal, :, diagonal] += sigma
-        root = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-        z = solve_triangular(root, errors, lower=True, check_finite=False)
-        return -(z @ z + r * k * np.log(2 * np.pi)) / 2 - np.log(np.diag(root)).sum()
+    explained = Integrated(x, factor[:r, m:] - x @ terms.mean, terms.variance, terms.scales)
 
     def joint(sigmas: Array) -> Array:
         prior = log_inverse_wishart(sigmas, np.diag(terms.scales**2), prior_df(k))
