@@ -92,20 +92,29 @@ def test_contributions_are_stacked_on_both_sides_of_zero():
     assert ax.get_ylim() == pytest.approx((-6.5, 4.5))
 
 
-def crowded_fan(draws):
-    return cv.fan_chart(draws * [1, 1e8, 1e-8, 1e3])
+def crowded_responses(draws):
+    quantiles = np.sort(draws * np.reshape([1, -1e5, 1e-4, 1e8], (4, 1, 1)))
+    return structural.responses(quantiles, [0.9], [LONG + name for name in "wxyz"], [*"abc"])
 
 
 def crowded_check(draws):
-    return checks.replications("ab", "wxyz", draws[0], draws, draws[1])
+    return checks.replications("abc", "wxyz", draws[0, :, 0].T, draws[:, :, 0].mT, draws[1, :, 0].T)
 
 
-@pytest.mark.parametrize("draw", [crowded_fan, crowded_check])
-def test_sparing_a_crowded_figure_its_measuring_changes_no_pixel(draw, monkeypatch):
-    images = []
-    for many in (3, 8):
-        monkeypatch.setattr(style, "_MANY_PANELS", many)
-        figure = draw(np.random.default_rng(0).standard_normal((50, 2, 4)))
-        figure.canvas.draw()
-        images.append(np.asarray(figure.canvas.buffer_rgba()))
-    np.testing.assert_array_equal(*images)
+@pytest.mark.parametrize("draw", [crowded_responses, crowded_check])
+def test_fixed_margins_keep_a_crowded_figures_parts_apart_and_in_view(draw, monkeypatch):
+    monkeypatch.setattr(style, "_MANY_PANELS", 8)
+    figure = draw(np.random.default_rng(0).standard_normal((50, 4, 3, 3)))
+    figure.canvas.draw()
+    boxes = [part.get_tightbbox() for part in (*figure.axes, *figure.legends, *figure.texts)]
+    assert figure.get_layout_engine() is None
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+def test_a_check_of_many_series_shows_their_p_values():
+    draws = np.random.default_rng(0).standard_normal((41, 30, 25))
+    check = cv.replication_check(draws[0], draws[1:])
+    axes = check.plot().axes
+    np.testing.assert_array_equal([ax.lines[0].get_xdata() for ax in axes], check.pvalues)
+    assert [label.get_text() for label in axes[0].get_yticklabels()] == list(check.names)

@@ -17,8 +17,9 @@ from cultivars.forecast.outcomes import (
     outcomes_after,
     simulated,
 )
-from cultivars.forecast.quantiles import TABLE_QUANTILES, quantiles_of
+from cultivars.forecast.quantiles import TABLE_QUANTILES
 from cultivars.protocols import Array, Seed
+from cultivars.sampling.quantiles import quantiles_of
 
 KINDS = ("log", "crps", "energy", "pinball", "squared", "absolute")
 OWN_DENSITY, NORMAL_FIT = "predictive density", "normal fit to the paths"

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from cultivars.kernels.compiler import kernel
+from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.linalg import row_products, triangular_factor
 from cultivars.kernels.sweep import State, Stretch, repeat
 from cultivars.kernels.variates import draw_inverse_wishart_root, fill_normal
@@ -114,7 +114,7 @@ def exact_arrays(posterior: NormalInverseWishart, basis: Array, offset: Array) -
     )
 
 
-@kernel
+@inlined
 def exact_draw(rng: np.random.Generator, state: State, arrays: ExactArrays) -> None:
     """Replace the state (B, Σ) by an independent draw."""
     m, k = arrays.mean.shape

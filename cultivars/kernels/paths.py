@@ -8,7 +8,8 @@ from cultivars.kernels.linalg import cholesky, multiply
 from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array
 
-_SQUARINGS = 12
+_SQUARINGS = 20
+_LEAST_TO_SQUARE = 13
 
 
 @kernel
@@ -67,22 +68,29 @@ def autoregress(before: Array, phi: Array, steps: Array) -> Array:
 
 def is_explosive(lags: Array) -> NDArray[np.bool_]:
     """Whether each draw of lag coefficients (draws, k p, k) has a root outside the unit circle."""
-    size, k = lags.shape[1:]
-    companion, explosive = np.eye(size, k=-k), np.empty(len(lags), dtype=bool)
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):
-        for draw, coefficients in enumerate(lags):
-            companion[:k] = coefficients.T
-            explosive[draw] = _explodes(companion)
-    return explosive
+        return np.array([_explodes(coefficients.T.copy()) for coefficients in lags], dtype=bool)
 
 
-def _explodes(companion: Array) -> bool:
-    """A high power of a large matrix usually settles it, and costs far less than eigenvalues."""
-    power = companion
-    for _ in range(_SQUARINGS if len(companion) > 12 else 0):
-        power = power @ power
-        if abs(power.trace()) > len(power):  # the sum of the roots' powers
+def _explodes(top: Array) -> bool:
+    """A high power of a large companion matrix usually settles it, far sooner than eigenvalues."""
+    k, size = top.shape
+    power = companion = np.vstack([top, np.eye(size - k, size)])
+    for _ in range(_SQUARINGS if size >= _LEAST_TO_SQUARE else 0):
+        power = _squared(power, top)
+        if abs(power.trace()) > size:  # the sum of the roots' powers
             return True
         if np.vdot(power, power) < 1:  # bounds the largest one's
             return False
     return bool(np.abs(np.linalg.eigvals(companion)).max() > 1)
+
+
+def _squared(power: Array, top: Array) -> Array:
+    """In a power of a companion matrix, each block of k rows is the next times the companion."""
+    k, square = len(top), np.empty_like(power)
+    blocks = square.reshape(-1, *top.shape)
+    np.matmul(power[-k:], power, out=blocks[-1])
+    for block, below in zip(blocks[-2::-1], blocks[:0:-1], strict=True):
+        np.matmul(below[:, :k], top, out=block)
+        block[:, :-k] += below[:, k:]
+    return square

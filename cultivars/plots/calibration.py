@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import binom
 
-from cultivars.plots.style import BLUE, GREY, RED, legend_below, panels, set_title
+from cultivars.plots.style import BLUE, GREY, RED, legend_below, panels, set_title, title_above
 from cultivars.protocols import Array
 
 
@@ -26,6 +26,6 @@ def pit_histograms(pit: Array, names: Sequence[str], bins: int, horizon: int) ->
             ax.hlines(limits, 0, 1, color=GREY, lw=1, linestyle=":", label="90% range by chance")
         ax.set(xlim=(0, 1), xticks=[0, 0.5, 1])
         set_title(ax, name)
-    figure.suptitle(f"PIT of {n} forecasts, {horizon} step{'s' * (horizon > 1)} ahead")
+    title_above(figure, f"PIT of {n} forecasts, {horizon} step{'s' * (horizon > 1)} ahead")
     legend_below(axes[0])
     return figure

@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from cultivars.exceptions import SpecificationError
 from cultivars.plots.fan import draw_bands, finish_panel, series_panels
 from cultivars.plots.labels import text
-from cultivars.plots.style import GREY, legend_below, panels
+from cultivars.plots.style import GREY, legend_below, panels, title_above
 from cultivars.protocols import Array
 
 _MOST_PANELS, _MOST_STACKED_UP = 100, 4
@@ -34,7 +34,7 @@ def responses(
         ax.axhline(0, color=GREY, lw=0.6)
         title = f"{shocks[j]} → {series[i]}"
         finish_panel(ax, title, horizons, n if len(shocks) == 1 else _MOST_PANELS)
-    figure.suptitle("Responses by horizon (shock → series)")
+    title_above(figure, "Responses by horizon (shock → series)")
     if bands:
         legend_below(axes[0])
     return figure
@@ -58,7 +58,7 @@ def stacked(parts: Any, total: str | None = None) -> Figure:
         if not total:
             ax.set_ylim(0, 1)
             ax.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.suptitle("Contributions of each shock" if total else "Variance shares by horizon")
+    title_above(figure, "Contributions of each shock" if total else "Variance shares by horizon")
     legend_below(axes[0])
     return figure
 

@@ -14,7 +14,9 @@ from rich.cells import cell_len
 from cultivars.plots.labels import text
 
 BLUE, RED, GREY, FAINT = "#2a6f97", "#c1440e", "#444444", "#e4e4e4"
-_MANY_PANELS = 12
+_MANY_PANELS = 24  # past this, a layout that measures every label takes longer than the drawing
+_LEFT, _RIGHT, _ABOVE, _BELOW = 0.75, 0.15, 0.45, 0.45  # inches around each such panel
+_STRIP = 0.3  # inches for the figure's title, and for its legend
 _X_LABEL_DROP, _Y_LABEL_REACH = -20, -42  # points past the tick labels
 
 # Fonts of Linux, macOS and Windows for the scripts that matplotlib's own font lacks.
@@ -30,7 +32,8 @@ def panels(
     """A figure with `n` axes, by default in a roughly square grid."""
     columns = columns or (n if n <= 3 else math.ceil(math.sqrt(n)))
     rows = math.ceil(n / columns)
-    figure = plt.figure(figsize=(width * columns, height * rows), layout="constrained")
+    layout = "none" if n > _MANY_PANELS else "constrained"
+    figure = plt.figure(figsize=(width * columns, height * rows), layout=layout)
     with plt.rc_context({"font.family": _fonts()}):
         axes = [figure.add_subplot(rows, columns, i + 1) for i in range(n)]
     for ax in axes:
@@ -39,13 +42,29 @@ def panels(
         ax.tick_params(color="#999999", labelcolor=GREY, labelsize=9, labelfontfamily=_fonts())
         ax.set_axisbelow(True)
         if n > _MANY_PANELS:
-            _spare_measuring(ax)
+            _place_labels(ax)
+    _set_margins(figure, _STRIP)
     return figure, axes
 
 
-def _spare_measuring(ax: Any) -> None:
-    """To place a spine or an axis label, even an empty one, matplotlib works out the ticks anew."""
-    ax.spines[:].set_in_layout(False)
+def _set_margins(figure: Any, footer: float) -> None:
+    """Of a figure with many panels."""
+    if len(figure.axes) > _MANY_PANELS:
+        rows, columns = figure.axes[0].get_gridspec().get_geometry()
+        width, height = figure.get_size_inches()
+        across, down = _LEFT + _RIGHT, _ABOVE + _BELOW
+        figure.subplots_adjust(
+            left=_LEFT / width,
+            right=1 - _RIGHT / width,
+            top=1 - (_STRIP + _ABOVE) / height,
+            bottom=(footer + _BELOW) / height,
+            wspace=across / (width / columns - across),
+            hspace=down / ((height - _STRIP - footer) / rows - down),
+        )
+
+
+def _place_labels(ax: Any) -> None:
+    """To place an axis label itself, even an empty one, matplotlib works out the ticks anew."""
     shifted = partial(offset_copy, ax.transAxes, ax.figure, units="points")
     ax.xaxis.set_label_coords(0.5, 0, shifted(y=_X_LABEL_DROP))
     ax.yaxis.set_label_coords(0, 0.5, shifted(x=_Y_LABEL_REACH))
@@ -61,10 +80,17 @@ def one_panel(ax: Any = None, width: float = 7.0, height: float = 4.0) -> tuple[
 
 def set_title(ax: Any, name: object) -> None:
     """A user's label above a panel, and no wider than it."""
-    rows, columns = ax.get_gridspec().get_geometry()
+    columns = ax.get_gridspec().ncols
     label = text(name, ax.figure.get_figwidth() / columns - 0.4, wrap=True)
-    settled = rows * columns > _MANY_PANELS and not _shows_power_of_ten(ax.yaxis)
+    settled = len(ax.figure.axes) > _MANY_PANELS and not _shows_power_of_ten(ax.yaxis)
     ax.set_title(label, loc="left", fontsize=11, y=1 if settled else None)  # None measures it all
+
+
+def title_above(figure: Figure, title: str) -> None:
+    """Over all the panels, however tall the figure is."""
+    figure.suptitle(
+        title, y=None if figure.get_layout_engine() else 1 - 0.1 / figure.get_figheight()
+    )
 
 
 def _shows_power_of_ten(axis: Any) -> bool:
@@ -79,7 +105,9 @@ def legend_below(ax: Any) -> None:
     widths = [0.6 + cell_len(label) / 12 for label in labels]
     room = figure.get_figwidth()
     columns = len(labels) if sum(widths) < room else max(1, int(room / max(widths)))
-    figure.set_figheight(figure.get_figheight() + 0.2 * ((len(labels) - 1) // columns))
+    further = 0.2 * ((len(labels) - 1) // columns)
+    figure.set_figheight(figure.get_figheight() + further)
+    _set_margins(figure, _STRIP + further)
     font = {"family": _fonts(), "size": 9}
     figure.legend(
         handles, labels, loc="outside lower center", ncols=columns, frameon=False, prop=font

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from cultivars.forecast.quantiles import BANDS, TABLE_QUANTILES, band_levels
@@ -13,12 +14,13 @@ from cultivars.structural.tables import tidy
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DRAWS_FOR_MEANS = 500
+_DRAWS_FOR_MEANS, _NUMBERS_FOR_MEANS = (30, 500), 4 * 10**7
 
 
 class Figures:
     """For a result with shocks. Further keywords go to the method that gives the draws."""
 
+    nobs: Any
     names: Any
     shock_names: Any
     identified: Any
@@ -34,7 +36,8 @@ class Figures:
             return draws
         import xarray as xr
 
-        other = draws[..., first:last].sum("shock").expand_dims(shock=["other"], axis=-1)
+        other = draws[..., first:last].sum("shock", skipna=False)
+        other = other.expand_dims(shock=["other"], axis=-1)
         return xr.concat([draws[..., :first], other, draws[..., last:]], "shock")
 
     def irf_frame(
@@ -86,18 +89,20 @@ class Figures:
         """A panel a series, with the mean shares stacked."""
         from cultivars.plots.structural import stacked
 
-        return stacked(
-            self._chosen(self._pooled(self.fevd(horizon, **options)), responses).mean("draw")
-        )
+        means = self.fevd(horizon, **options).mean("draw", skipna=False)
+        return stacked(self._chosen(self._pooled(means), responses))
 
     def plot_historical_decomposition(self, *, responses: Any = None) -> "Figure":
-        """A panel a series: its gap from the baseline, with the mean contributions stacked."""
+        """A panel a series: its gap from the baseline, with the mean contributions stacked.
+
+        The means are of 500 draws or, with many series, of as few as 30.
+        """
         from cultivars.plots.structural import stacked
 
-        draws = self._pooled(self.historical_decomposition(n_draws=_DRAWS_FOR_MEANS))
-        return stacked(
-            self._chosen(draws, responses).mean("draw")[..., :-1], total="data less baseline"
-        )
+        affordable = _NUMBERS_FOR_MEANS // (self.nobs * len(self.names) * len(self.shock_names))
+        draws = self.historical_decomposition(n_draws=int(np.clip(affordable, *_DRAWS_FOR_MEANS)))
+        means = self._pooled(draws.mean("draw", skipna=False))
+        return stacked(self._chosen(means, responses)[..., :-1], total="data less baseline")
 
     def plot_shocks(self, *, bands: Sequence[float] = BANDS) -> "Figure":
         """A panel for each identified shock, with central `bands`."""

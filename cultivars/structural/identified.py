@@ -36,7 +36,7 @@ class SVARResult(Figures):
                 f"SignRestrictions(...), not {scheme!r}."
             )
         self.fit, self.scheme, self.names = fit, scheme, tuple(fit.history.names)
-        self.identified = scheme.shock_names(self.names)
+        self.identified, self.nobs = scheme.shock_names(self.names), fit.nobs
         others = range(1, len(self.names) - len(self.identified) + 1)
         self.shock_names = (*self.identified, *(f"unidentified {j}" for j in others))
         if len({*self.shock_names, BASELINE}) <= len(self.names):
@@ -151,7 +151,7 @@ class SVARResult(Figures):
 
     def _in_sample(self, n_draws: int | None, width: int) -> tuple[Array, Iterator[Any]]:
         """Room for `width` numbers a draw, date and series; and its parts with their dynamics."""
-        source, shape = self.source, (self.fit.nobs, len(self.names), width)
+        source, shape = self.source, (self.nobs, len(self.names), width)
         n = len(source) if n_draws is None else min(len(source), count("n_draws", n_draws))
         require_memory(n * int(np.prod(shape)), "These draws", "Pass n_draws= to use fewer.")
         out, own = np.empty((n, *shape)), np.arange(n) * len(source) // n
@@ -191,7 +191,7 @@ class SVARResult(Figures):
 
     @property
     def _dates(self) -> Any:
-        return self.fit.history.index[-self.fit.nobs :]
+        return self.fit.history.index[-self.nobs :]
 
 
 def _admissible(draws: Array) -> Array:

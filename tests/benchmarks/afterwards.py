@@ -21,7 +21,10 @@ PATIENCE = 5.0
 FITS = {
     Case("BVAR", 720, 7, 13): (10_000, {}),
     Case("BVAR", 720, 50, 4): (4000, {}),
+    Case("BVAR", 720, 50, 13): (4000, {}),
     Case("GibbsBVAR", 720, 7, 13): (10_000, {}),
+    Case("GibbsBVAR", 720, 20, 13): (10_000, {}),
+    Case("GibbsBVAR", 720, 50, 4): (4000, {}),
     Case("HierarchicalBVAR", 720, 20, 4): (10_000, {}),
     Case("StudentBVAR", 720, 7, 13): (10_000, {}),
     Case("BVARSV", 720, 7, 13): (2000, {}),
@@ -73,7 +76,7 @@ def step_row(case, later):
 def figures(k):
     """The figures that have a panel, or several, for each of k series."""
     case, volatile = Case("BVAR", 720, k, 4), Case("FactorSV", 720, k)
-    fit, paths = (c.model(c.data()).fit(100, seed=0) for c in (case, volatile))
+    fit, paths = (c.model(c.data()).fit(500, seed=0) for c in (case, volatile))
     shocks, check = fit.identify(cv.Cholesky()), cv.posterior_predictive_check(fit)
     backtest = cv.Backtest(case.data(), lambda y: case.model(y).fit(100, seed=0), start=700).run(
         seed=0
@@ -107,7 +110,7 @@ def main(wanted=""):
         print_table(["Model, rows × series", "Iterations", "fit", *later], rows)
     if wanted in "Figure":
         print_table(
-            ["Figure of 100 draws, with `savefig`", "20 series", "50 series"], figure_rows(20, 50)
+            ["Figure of 500 draws, with `savefig`", "20 series", "50 series"], figure_rows(20, 50)
         )
 
 

@@ -16,6 +16,7 @@ from cultivars.bayes.checks.record import PredictiveCheck
 from cultivars.bayes.checks.statistics import Statistics, chosen
 from cultivars.data.table import as_table
 from cultivars.exceptions import DataError, SpecificationError
+from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, ReplicatingModel, ReplicatingResult, Seed
 
 LEAST_REPLICATIONS = 20
@@ -83,7 +84,7 @@ def replication_check(
         groups = (
             [series] if present.all() else [series[:, [j]][..., p] for j, p in enumerate(present)]
         )
-        with np.errstate(all="ignore"):
+        with serial_blas, np.errstate(all="ignore"):
             return np.stack([np.hstack([*map(f, groups)]) for f in functions.values()], axis=1)
 
     [seen] = evaluate(table.values[None])
