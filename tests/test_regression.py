@@ -94,7 +94,10 @@ def test_normal_errors_give_the_classical_distributions(normal_fit):
     low, high = ols.get_prediction(new).conf_int(obs=True, alpha=0.1).T
     draws, table = normal_fit.predictive_paths(new, seed=0), normal_fit.predict(new, seed=0)
     assert_mean(((draws > low) & (draws < high))[None], 0.9)
-    np.testing.assert_allclose(table["q95"], np.quantile(draws, 0.95, axis=0))
+    classical = stats.t(117, (low + high) / 2, (high - low) / 2 / stats.t.ppf(0.95, 117))
+    tolerance = critical_z(4) * np.sqrt(0.05 * 0.95 / normal_fit.n_kept)
+    np.testing.assert_allclose(classical.cdf(table["q05"]), 0.05, atol=tolerance)
+    np.testing.assert_allclose(classical.cdf(table["q95"]), 0.95, atol=tolerance)
     np.testing.assert_allclose(table["mean"], new @ normal_fit.beta_draws.mean(axis=0))
 
 
@@ -102,9 +105,13 @@ def test_t_predictions_have_t_tails():
     fit = cv.StudentTRegression(Y, X, nu=3).fit(20_000, seed=0)
     errors = fit.predictive_paths([1, 0, 0], seed=0)[:, 0] - fit.beta_draws[:, 0]
     assert stats.kstest(errors / np.sqrt(fit.sigma2_draws), stats.t(3).cdf).pvalue > FALSE_ALARM
+    [high] = fit.predict([1, 0, 0], quantiles=[0.99], seed=0)["q99"]
+    below = stats.t.cdf(high, 3, fit.beta_draws[:, 0], np.sqrt(fit.sigma2_draws)).mean()
+    assert below == pytest.approx(0.99, abs=critical_z(1) * np.sqrt(0.99 * 0.01 / fit.n_kept))
 
 
-def test_waic_and_its_pointwise_differences(grid_fit, normal_fit):
+def test_waic_and_its_pointwise_differences(grid_fit, normal_fit, monkeypatch):
+    monkeypatch.setattr("cultivars.regression.result._ROWS", 50)
     scale, nu = np.sqrt(grid_fit.sigma2_draws[:, None]), grid_fit.nu_draws[:, None]
     values = stats.t.logpdf(Y, nu, grid_fit.beta_draws @ X.T, scale)
     expected = logsumexp(values, axis=0) - np.log(len(values)) - values.var(axis=0)

@@ -22,8 +22,9 @@ from cultivars.bayes.evidence.fits import Route, fit_evidence
 from cultivars.bayes.evidence.record import MarginalLikelihoodSelection, fingerprint_of
 from cultivars.kernels.student import student_arrays, weighted_cross_products
 from cultivars.kernels.tails import draw_weights, log_density_on_curve, tail_prior
-from cultivars.protocols import Array, Seed
+from cultivars.protocols import Array, Draws, Seed
 
+_NUMBERS_AT_ONCE = 2**18
 _NODES = np.linspace(-15, 15, 151)  # in posterior sds; the trapezoid rule is exact to rounding
 
 
@@ -123,20 +124,28 @@ def _chib(result: Any, rng: np.random.Generator) -> Estimate:
 
 def _ordinates(result: Any, joint: _Joint, chosen: Array, rng: np.random.Generator) -> Array:
     """log p(β* | λ, σ², y) at each draw, with weights λ drawn to go with it."""
-    model, m, sigma2 = result.model, len(chosen), result.sigma2_draws
-    prior, scale = (model.terms["mean"], model.terms["sd"]), math.sqrt(sigma2.mean())
+    model, m = result.model, len(chosen)
+    prior, scale = (model.terms["mean"], model.terms["sd"]), math.sqrt(result.sigma2_draws.mean())
     arrays = student_arrays(model.y, model.X, *prior, joint.tails, chosen, scale)
-    weights, ordinates = np.ones(result.nobs), np.empty(result.n_kept)
-    products, nus = weighted_cross_products(arrays.data, weights), result._parameters.get("nu")
-    for i, beta in enumerate(result.beta_draws):
-        if nus is not None:
-            draw_weights(
-                rng, model._squared_errors(slice(None), beta), nus[i], sigma2[i], 1, weights
-            )
-            products = weighted_cross_products(arrays.data, weights)
-        # β* is at zero, so the last row of this factor starts with its standardised distance.
-        augmented = products / sigma2[i] + arrays.prior
-        augmented[m, m] = 2 * augmented[m, m] + 1  # unused, and kept clear of rounding
-        root = np.linalg.cholesky(augmented)
-        ordinates[i] = np.log(root.diagonal()[:m]).sum() - root[m, :m] @ root[m, :m] / 2
-    return ordinates + np.log(np.diag(arrays.inverse_basis)).sum() - m / 2 * math.log(2 * math.pi)
+    weights = np.ones(result.nobs)
+    unweighted = weighted_cross_products(arrays.data, weights)
+
+    def weighted(squares: Array, nu: float, sigma2: float) -> Array:
+        draw_weights(rng, squares, nu, sigma2, 1, weights)
+        return weighted_cross_products(arrays.data, weights)
+
+    def ordinates(draws: Draws) -> Array:
+        products = unweighted
+        if joint.student:
+            squares = model._squared_errors(slice(None), draws["beta"])
+            products = np.array([*map(weighted, squares, draws["nu"], draws["sigma2"])])
+        # β* is at zero, so the last row of each factor starts with its standardised distance.
+        augmented = products / draws["sigma2"][:, None, None] + arrays.prior
+        augmented[:, m, m] = 2 * augmented[:, m, m] + 1  # unused, and kept clear of rounding
+        roots = np.linalg.cholesky(augmented)
+        logs = np.log(roots[:, range(m), range(m)]).sum(axis=1)
+        return logs - np.sum(roots[:, m, :m] ** 2, axis=1) / 2
+
+    parts = result._in_parts(1 + _NUMBERS_AT_ONCE // (result.nobs + m * m))
+    constant = np.log(np.diag(arrays.inverse_basis)).sum() - m / 2 * math.log(2 * math.pi)
+    return np.concatenate([*map(ordinates, parts)]) + constant

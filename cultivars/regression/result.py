@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
 
     from cultivars.bayes.evidence import MarginalLikelihoodSelection
 
-_BLOCK = 2**17
+_BLOCK, _ROWS = 2**16, 256
+
+
+def _blocks(n: int, length: int) -> list[slice]:
+    return [slice(first, first + length) for first in range(0, n, length)]
 
 
 class RegressionResult(Result, ABC):
@@ -36,10 +41,10 @@ class RegressionResult(Result, ABC):
         """What colours the points of `plot_fit`."""
         return None
 
-    def _row_blocks(self, n: int | None = None) -> Iterator[slice]:
-        """Rows, few enough at a time that a value for each draw and row stays in cache."""
-        length = max(8, _BLOCK // self.n_kept)
-        return (slice(first, first + length) for first in range(0, n or self.nobs, length))
+    def _tiles(self) -> Iterator[tuple[slice, slice]]:
+        """Draws and rows, few enough of both that a value for each pair stays in cache."""
+        rows = _blocks(self.nobs, _ROWS)
+        return product(_blocks(self.n_kept, _BLOCK // min(self.nobs, _ROWS)), rows)
 
     @property
     def coefficients(self) -> pd.Series:
@@ -68,10 +73,13 @@ class RegressionResult(Result, ABC):
                 the formula's variables.
         """
         table = self.model.regressors if X is None else self.model.design(X)
-        x, rng = table.values, generator(seed)
+        x, n, rng = table.values, self.n_kept, generator(seed)
+        # Each row's quantiles are its own, so all can share one evenly spread set of errors.
+        levels = (rng.permutation(n) + rng.random(n)) / n
+        errors = np.sqrt(self.sigma2_draws) * self._error_quantiles(levels)
         parts = [
-            quantiles_of(self.model._simulate(self._parameters, x[rows], rng), quantiles)
-            for rows in self._row_blocks(len(x))
+            quantiles_of((x[rows] @ self.beta_draws.T + errors).T, quantiles)
+            for rows in _blocks(len(x), max(8, _BLOCK // n))
         ]
         return pd.DataFrame(
             np.column_stack([x @ self.beta_draws.mean(axis=0), np.concatenate(parts)]),
@@ -89,11 +97,16 @@ class RegressionResult(Result, ABC):
 
     def waic(self) -> WAIC:
         """WAIC with its pointwise terms. Subtract two to compare fits."""
-        fit, penalty = np.empty(self.nobs), np.empty(self.nobs)
-        for rows in self._row_blocks():
-            values = self.model._log_likelihood(rows, self._parameters)
+        fit, (sums, squares) = np.full(self.nobs, -np.inf), np.zeros((2, self.nobs))
+        [first] = self.model._log_likelihood(slice(None), self._take(slice(1)))
+        for draws, rows in self._tiles():
+            values = self.model._log_likelihood(rows, self._take(draws)) - first[rows]
+            sums[rows] += values.sum(axis=0)
+            squares[rows] += np.einsum("dr,dr->r", values, values)
             top = values.max(axis=0)
-            fit[rows], penalty[rows] = top + np.log(np.exp(values - top).mean(0)), values.var(0)
+            fit[rows] = np.logaddexp(fit[rows], top + np.log(np.exp(values - top).sum(axis=0)))
+        fit += first - np.log(self.n_kept)
+        penalty = squares / self.n_kept - (sums / self.n_kept) ** 2
         pointwise = pd.Series(fit - penalty, index=self.model.index, name="elpd")
         return WAIC(pointwise, float(penalty.sum()), self.model.y)
 
@@ -103,8 +116,9 @@ class RegressionResult(Result, ABC):
         The largest of n replicated errors is drawn directly, by inverting its distribution.
         """
         largest = np.zeros(self.n_kept)
-        for rows in self._row_blocks():
-            largest = np.maximum(largest, self.model._squared_errors(rows, self.beta_draws).max(1))
+        for draws, rows in self._tiles():
+            squares = self.model._squared_errors(rows, self.beta_draws[draws])
+            largest[draws] = np.maximum(largest[draws], squares.max(axis=1))
         beyond = -np.expm1(-generator(seed).standard_exponential(self.n_kept) / self.nobs)
         return TailCheck(np.sqrt(largest / self.sigma2_draws), -self._error_quantiles(beyond / 2))
 

@@ -33,10 +33,12 @@ class StudentTRegressionResult(RegressionResult, HeavyTails):
     @cached_property
     def _mean_weights(self) -> Array:
         """The mean over draws of E[λ_i | β, σ², ν] = (ν + 1) / (ν + e_i²/σ²)."""
-        nu, sigma2 = self.nu_draws[:, None], self.sigma2_draws[:, None]
-        numerator, offset = ((nu + 1) * sigma2)[:, 0] / self.n_kept, nu * sigma2
-        parts = (self.model._squared_errors(rows, self.beta_draws) for rows in self._row_blocks())
-        return np.concatenate([numerator @ (1 / (offset + squares)) for squares in parts])
+        total, offsets = np.zeros(self.nobs), self.nu_draws * self.sigma2_draws
+        for draws, rows in self._tiles():
+            squares = self.model._squared_errors(rows, self.beta_draws[draws])
+            numerators = offsets[draws] + self.sigma2_draws[draws]
+            total[rows] += numerators @ (1 / (offsets[draws, None] + squares))
+        return total / self.n_kept
 
     def _shading(self) -> Array:
         return self._mean_weights

@@ -12,6 +12,7 @@ from cultivars.multivariate.hyper import log_kernel
 from cultivars.protocols import Array
 
 _DRAWS, _PILOT_DRAWS, _PILOTS = 4000, 500, 2
+_COSTLY_COLUMNS = 150  # of [X, Y]; past this, a quarter of those draws
 
 
 def importance(model: Any, rng: np.random.Generator) -> Estimate:
@@ -20,6 +21,7 @@ def importance(model: Any, rng: np.random.Generator) -> Estimate:
     density, proposal = log_kernel(arrays.model, arrays.rows.values), arrays.proposal
 
     def sample(n: int) -> tuple[Array, Array]:
+        n //= 4 if len(arrays.model.prior) > _COSTLY_COLUMNS else 1
         points = np.array([draw_proposal(rng, proposal) for _ in range(n)])
         return points, np.array([density(x) - log_proposal(x, proposal) for x in points])
 
