@@ -6,6 +6,7 @@ from scipy import signal, stats
 
 import cultivars as cv
 from cultivars.bayes.chains import convergence, ess_bulk, ess_tail, geweke, mcse, rhat
+from cultivars.sampling.quantiles import quantiles_of
 
 
 def autoregression(shape, phi=0.7, seed=0):
@@ -74,3 +75,18 @@ def test_shapes_and_the_report():
 def test_unusable_chains_are_refused(chains, message):
     with pytest.raises(cv.DataError, match=message):
         rhat(*chains)
+
+
+def test_quantiles_equal_numpys_in_blocks_and_with_nan(monkeypatch):
+    monkeypatch.setattr("cultivars.sampling.quantiles._NUMBERS_AT_ONCE", 100)
+    draws = autoregression((50, 7, 3))
+    draws[:9, 4, 1] = np.nan
+    expected = np.moveaxis(np.quantile(draws, [0.05, 0.5], axis=0), 0, -1)
+    np.testing.assert_allclose(quantiles_of(draws, [0.05, 0.5]), expected)
+
+
+def test_many_quantities_are_judged_in_parts_as_they_are_together(monkeypatch):
+    chains = autoregression((2, 300, 30))
+    together = convergence(*chains).summary()
+    monkeypatch.setattr("cultivars.sampling.convergence._NUMBERS_AT_ONCE", 100)
+    assert convergence(*chains).summary().round(9).equals(together.round(9))

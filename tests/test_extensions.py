@@ -227,7 +227,7 @@ def test_a_vector_of_fractional_grid_values():
 @pytest.mark.parametrize("context", ["fork", "spawn"])
 def test_with_nuts_and_a_discrete_variable_in_processes_with_the_progress_bar(context):
     with users_model():
-        cv.BVAR(running_example(), order=1).build("var")
+        cv.GibbsBVAR(running_example(), order=1).build("var")
         pm.Bernoulli("switch", 0.3)
         apart = sample(150, tune=50, cores=2, mp_ctx=context, quiet=False, progressbar=True)
         together = sample(150, tune=50)

@@ -1,6 +1,7 @@
 """Units, awkward data and the workflow, for every model that they can touch."""
 
 import tracemalloc
+from copy import deepcopy
 from functools import partial
 
 import cloudpickle
@@ -171,3 +172,28 @@ def test_a_hundred_series_take_little_more_memory_than_their_draws(model):
     assert peak < sum(draws.nbytes for draws in result._parameters.values()) + 40e6
     with pytest.raises(cv.SpecificationError, match=r"would take [\d,.]+ GB.*raise thin"):
         result.model.fit(10**8)
+
+
+@pytest.mark.parametrize("alone", [True, False])
+def test_the_step_sees_a_point_that_is_overwritten_in_place(alone):
+    """As PyMC's worker processes do."""
+    with pm.Model() as graph:
+        tightness = 0.2 if alone else pm.Gamma("tightness", 2, 5)
+        cv.GibbsBVAR(DATA, order=1, prior=cv.IndependentNormalWishartPrior(tightness)).build()
+        steps = [cv.Gibbs(rng=0, compile_kwargs={"mode": "FAST_COMPILE"}) for _ in range(2)]
+    fresh = graph.initial_point()
+    shared = deepcopy(fresh)
+    for _ in range(3):
+        fresh = {name: np.array(v + 0.1) for name, v in steps[0].step(fresh)[0].items()}
+        for name, value in steps[1].step(shared)[0].items():
+            shared[name][...] = value + 0.1
+        np.testing.assert_equal(shared, fresh)
+
+
+@pytest.mark.parametrize("close", [2, 3, 4])
+def test_roots_that_crowd_just_inside_one_are_not_explosive(close):
+    rng = np.random.default_rng(0)
+    roots = np.c_[
+        1 - rng.uniform(1e-3, 3e-3, (20, close)), rng.uniform(-0.5, 0.5, (20, 14 - close))
+    ]
+    assert not is_explosive(np.array([-np.poly(own)[1:, None] for own in roots])).any()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import is_
 from typing import Any
 
 import numpy as np
@@ -82,22 +81,25 @@ class _PointFunction:
 
 
 class _Reader(_PointFunction):
-    """Evaluates again only when an array that it reads, of the point or of data, was replaced."""
+    """Evaluates again only when the point has changed or data were replaced.
+
+    PyMC's worker processes overwrite a point's arrays in place, so those are compared by value.
+    """
 
     _last: tuple[list[Array], list[Array]] | None = None
 
-    def _sources(self, point: Point) -> list[Array]:
-        data = (shared.get_value(borrow=True) for shared in self._function.get_shared())
-        return [*(point[name] for name in self._names), *data]
+    def _data(self) -> list[Array]:
+        return [shared.get_value(borrow=True) for shared in self._function.get_shared()]
 
     def remember(self, point: Point, values: list[Array]) -> None:
-        self._last = self._sources(point), values
+        self._last = [*(np.array(point[name]) for name in self._names), *self._data()], values
 
     def read(self, point: Point) -> list[Array]:
-        sources = self._sources(point)
-        if self._last is None or not all(map(is_, sources, self._last[0])):
-            self._last = sources, self(point)
-        return self._last[1]
+        sources = [*(np.asarray(point[name]) for name in self._names), *self._data()]
+        if self._last and all(map(_same, sources, self._last[0])):
+            return self._last[1]
+        self.remember(point, values := self(point))
+        return values
 
 
 def _values_in(outputs: Sequence[Tensor], model: Any) -> list[Tensor]:

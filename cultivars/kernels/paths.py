@@ -10,6 +10,7 @@ from cultivars.protocols import Array
 
 _SQUARINGS = 20
 _LEAST_TO_SQUARE = 13
+_SWAMPED = 1e9  # close roots make a power so large that rounding would decide its trace
 
 
 @kernel
@@ -80,8 +81,10 @@ def _explodes(top: Array) -> bool:
         power = _squared(power, top)
         if abs(power.trace()) > size:  # the sum of the roots' powers
             return True
-        if np.vdot(power, power) < 1:  # bounds the largest one's
+        if (squares := np.vdot(power, power)) < 1:  # bounds the largest one's
             return False
+        if squares > _SWAMPED:
+            break
     return bool(np.abs(np.linalg.eigvals(companion)).max() > 1)
 
 

@@ -15,7 +15,7 @@ from cultivars.plots.labels import text
 
 BLUE, RED, GREY, FAINT = "#2a6f97", "#c1440e", "#444444", "#e4e4e4"
 _MANY_PANELS = 24  # past this, a layout that measures every label takes longer than the drawing
-_LEFT, _RIGHT, _ABOVE, _BELOW = 0.75, 0.15, 0.45, 0.45  # inches around each such panel
+_LEFT, _RIGHT, _ABOVE, _BELOW = 0.8, 0.1, 0.48, 0.47  # inches around each such panel
 _STRIP = 0.3  # inches for the figure's title, and for its legend
 _X_LABEL_DROP, _Y_LABEL_REACH = -20, -42  # points past the tick labels
 

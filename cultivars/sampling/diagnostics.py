@@ -60,6 +60,7 @@ def mcse(draws: Array) -> Array:
     (columns, moving), errors = _moving(draws), np.full(draws.shape[2], np.nan)
     if len(columns):
         spread, half = np.ptp(columns, axis=(1, 2)), draws.shape[1] // 2
+        columns -= columns[:, :1, :1].copy()
         columns /= spread[:, None, None]  # ArviZ takes a range below 1e-15 for a constant
         halves = np.concatenate([columns[:, :, :half], columns[:, :, -half:]], axis=1)
         sizes = _completed(np.array([*map(effective_size, halves)]), columns, method="mean")

@@ -20,6 +20,7 @@ def quantiles_of(draws: Array, levels: Sequence[float] | Array) -> Array:
     for first in range(0, len(columns), width):
         ordered = np.array(columns[first : first + width], order="C")
         ordered.sort(axis=1)
+        ordered[np.isnan(ordered[:, -1])] = np.nan
         low, high = ordered[:, ranks].swapaxes(0, 1)
         out[first : first + width] = low + share * (high - low)
     return out.reshape(*draws.shape[1:], len(share))
