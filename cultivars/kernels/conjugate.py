@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from cultivars.kernels.compiler import inlined, kernel
-from cultivars.kernels.linalg import row_products, triangular_factor
+from cultivars.kernels.linalg import extended_factor, row_products
 from cultivars.kernels.sweep import State, Stretch, repeat
 from cultivars.kernels.variates import draw_inverse_wishart_root, fill_normal
 from cultivars.protocols import Array
@@ -73,12 +73,10 @@ class NormalInverseWishart:
         if count == 0:
             return self
         m, k = self.mean.shape
-        stacked = np.zeros((m + k + len(rows), m + k))
-        stacked[:m, :m] = self.precision_root
-        stacked[m : m + k, m:] = self.scale_root
-        stacked[m + k :] = rows
-        stacked[m + k :, m:] -= rows[:, :m] @ self.mean
-        return self.from_factor(triangular_factor(stacked), self.mean, self.df + count)
+        own, errors = np.zeros((m + k, m + k), order="F"), np.array(rows, order="F")
+        own[:m, :m], own[m:, m:] = self.precision_root, self.scale_root
+        errors[:, m:] -= rows[:, :m] @ self.mean
+        return self.from_factor(extended_factor(own, errors), self.mean, self.df + count)
 
     def log_normaliser(self) -> float:
         """Its rise from prior to posterior is the log marginal likelihood of the rows between."""

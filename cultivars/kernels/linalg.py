@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.linalg import lapack
 
 from cultivars.exceptions import NumericalError
 from cultivars.kernels.compiler import kernel
@@ -25,8 +26,18 @@ def triangular_factor(*columns: Array) -> Array:
     for first in range(0, len(columns[0]), _QR_ROWS):
         rows = np.hstack([block[first : first + _QR_ROWS] for block in columns])
         factor = np.linalg.qr(np.vstack([factor, rows]), mode="r")
-    factor = factor * np.where(np.diag(factor) < 0, -1.0, 1.0)[:, None]
-    return np.vstack([factor, np.zeros((width - len(factor), width))])
+    return np.vstack([_positive(factor), np.zeros((width - len(factor), width))])
+
+
+def extended_factor(factor: Array, rows: Array) -> Array:
+    """That of a square `factor` over `rows`, which skips their zeros. Both are overwritten."""
+    width = len(factor)
+    triangle = width if len(rows) == width and not np.tril(rows, -1).any() else 0
+    return _positive(lapack.dtpqrt(triangle, min(width, 32), factor, rows, True, True)[0])
+
+
+def _positive(factor: Array) -> Array:
+    return np.multiply(factor, np.where(np.diag(factor) < 0, -1.0, 1.0)[:, None], order="C")
 
 
 @kernel
