@@ -68,7 +68,7 @@ def test_shapes(case, k, order):
     assert np.isfinite(result.summary()[["mean", "sd"]]).all(axis=None)
 
 
-@over_cases(marks=lambda case: [pytest.mark.slow] * (case.family == "factor"))
+@over_cases(marks=lambda case: [pytest.mark.slow] * (case.family in ("factor", "drifting")))
 def test_the_default_fit_converges(case):
     result = example(case, k=5 if case.family == "factor" else 2).fit(sampler="gibbs", seed=0)
     assert (result.n_chains, result.n_kept) == (4, 4000)

@@ -81,6 +81,7 @@ def test_forward_draws_and_density_of_the_independent_prior():
 
 
 @over_cases(lambda case: case.name in ("conjugate", "t, continuous nu"))
+@pytest.mark.slow
 def test_whitening_is_invertible_with_the_right_jacobian(case):
     graph, rng = example(case).build(), np.random.default_rng(0)
     for rv in graph.free_RVs:

@@ -328,4 +328,4 @@ def test_coefficients_integrate_out_to_the_dense_normal(rows, share):
     sigma = stats.wishart.rvs(5, np.diag(scales**2), random_state=rng)
     dense = np.kron(sigma, np.eye(rows)) + block_diag(*((x * v) @ x.T for v in variance.T))
     expected = stats.multivariate_normal.logpdf(errors.T.ravel(), cov=dense)
-    assert Integrated(x, errors, variance, scales)(sigma) == pytest.approx(expected, rel=1e-7)
+    assert Integrated(x, errors, variance, scales)(sigma[None]) == pytest.approx(expected, rel=1e-7)

@@ -12,6 +12,8 @@ from nbclient import NotebookClient
 
 import cultivars as cv
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -31,7 +33,6 @@ FINDINGS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
@@ -39,7 +40,6 @@ def test_notebook(path, tmp_path):
     assert FINDINGS[path.stem] in str([cell.get("outputs") for cell in notebook.cells])
 
 
-@pytest.mark.slow
 def test_site_builds_without_warnings_and_has_every_public_name(tmp_path):
     command = [sys.executable, "-m", "sphinx", "-W", "-q", ROOT / "docs", tmp_path]
     build = subprocess.run(command, capture_output=True, text=True)
@@ -49,10 +49,7 @@ def test_site_builds_without_warnings_and_has_every_public_name(tmp_path):
     assert "<math" in (tmp_path / "volatility.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize(
-    "path",
-    [pytest.param(p, id=p.stem, marks=[pytest.mark.slow] * (p.stem == "extending")) for p in PAGES],
-)
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
 def test_page(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = EXAMPLE.findall(path.read_text(encoding="utf-8"))

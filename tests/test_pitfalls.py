@@ -7,6 +7,7 @@ from functools import partial
 import cloudpickle
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from cases import example, over_cases
 from montecarlo import assert_same_moments, chains, critical_z
@@ -136,8 +137,8 @@ def test_checks_backtests_and_stacking_take_it(case):
 def test_the_step_in_pm_sample_agrees_with_the_compiled_loop(case):
     model = example(case)
     options = {"chains": 1, "quiet": True, "compute_convergence_checks": False, "random_seed": 0}
-    with model.build(sampler="gibbs"):
-        idata = pm.sample(1200, tune=50, compile_kwargs={"mode": "FAST_COMPILE"}, **options)
+    with model.build(sampler="gibbs"), pytensor.config.change_flags(mode="FAST_COMPILE"):
+        idata = pm.sample(1200, tune=50, **options)
     stepped, looped = model.result(idata), fit(model, 10_000)
     assert not stepped.run.extended
     for name, quantity in stepped._judged().items():
@@ -160,7 +161,7 @@ def test_the_explosive_share_equals_that_by_eigenvalues():
     assert 0.1 < is_explosive(draws).mean() == expected < 0.9
 
 
-@pytest.mark.parametrize("model", [cv.BVAR, cv.GibbsBVAR])
+@pytest.mark.parametrize("model", [cv.BVAR, pytest.param(cv.GibbsBVAR, marks=pytest.mark.slow)])
 def test_a_hundred_series_take_little_more_memory_than_their_draws(model):
     y = np.random.default_rng(0).standard_normal((240, 100))
     options = {} if model is cv.BVAR else {"prior": cv.HorseshoePrior()}

@@ -52,7 +52,7 @@ def _independent_joint(terms: Any, rows: Array) -> Joint:
 
     def joint(sigmas: Array) -> Array:
         prior = log_inverse_wishart(sigmas, np.diag(terms.scales**2), prior_df(k))
-        return prior + log_normal(sigmas, rest.T @ rest, len(rows) - r) + [*map(explained, sigmas)]
+        return prior + log_normal(sigmas, rest.T @ rest, len(rows) - r) + explained(sigmas)
 
     return joint
 
