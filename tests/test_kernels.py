@@ -14,7 +14,7 @@ from scipy import stats
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import cultivars as cv
-from cultivars.kernels import linalg, student, tails, variates
+from cultivars.kernels import linalg, normals, student, tails, variates
 from cultivars.kernels.threads import serial_blas
 
 SCALE = np.array([[2.0, 0.5, -0.8], [0.5, 1.0, 0.3], [-0.8, 0.3, 3.0]])
@@ -23,6 +23,15 @@ SCALE = np.array([[2.0, 0.5, -0.8], [0.5, 1.0, 0.3], [-0.8, 0.3, 3.0]])
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+def test_normals_in_narrow_bins_and_in_the_tails(rng):
+    draws, edges = np.empty(20_000_000), np.r_[-np.inf, np.linspace(-4.2, 4.2, 841), np.inf]
+    normals.fill_normal(rng, draws)
+    expected = len(draws) * np.diff(stats.norm.cdf(edges))
+    assert stats.chisquare(np.histogram(draws, edges)[0], expected).pvalue > FALSE_ALARM
+    beyond = np.abs(draws[np.abs(draws) > 3.7])
+    assert stats.kstest(beyond, stats.truncnorm(3.7, np.inf).cdf).pvalue > FALSE_ALARM
 
 
 @pytest.mark.parametrize("shape", [0.3, 1.0, 2.5, 1e5])

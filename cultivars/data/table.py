@@ -99,8 +99,9 @@ def as_table(
         raise DataError(f"{what} is empty: it has shape {frame.shape}.")
     if dated:
         frame = in_time_order(frame, what)
-        frame = with_skipped_dates(frame, what) if missing else frame
-        time_step(frame.index, what)
+        given, frame = frame, with_skipped_dates(frame, what) if missing else frame
+        if not missing or frame is not given:
+            time_step(frame.index, what)
     labels = _column_names(frame, what, names)
     table = Table(_numbers(frame, what, labels), labels, frame.index)
     known = np.where(np.isnan(table.values), 0.0, table.values) if missing else table.values

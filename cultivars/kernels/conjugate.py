@@ -14,8 +14,9 @@ from scipy.linalg import solve_triangular
 
 from cultivars.kernels.compiler import inlined, kernel
 from cultivars.kernels.linalg import extended_factor, row_products
+from cultivars.kernels.normals import fill_normal
 from cultivars.kernels.sweep import State, Stretch, repeat
-from cultivars.kernels.variates import draw_inverse_wishart_root, fill_normal
+from cultivars.kernels.variates import draw_inverse_wishart_root
 from cultivars.protocols import Array
 
 
@@ -116,11 +117,19 @@ def exact_arrays(posterior: NormalInverseWishart, basis: Array, offset: Array) -
 def exact_draw(rng: np.random.Generator, state: State, arrays: ExactArrays) -> None:
     """Replace the state (B, Σ) by an independent draw."""
     m, k = arrays.mean.shape
-    beta = state[0].reshape((m, k))
     sigma_root = draw_inverse_wishart_root(rng, arrays.scale_root, arrays.df)
     row_products(sigma_root, state[1].reshape((k, k)))
-    fill_normal(rng, state[0])
-    np.dot(arrays.root, np.dot(beta, sigma_root.T), beta)
+    noise = np.empty((k, m))
+    fill_normal(rng, noise.reshape(k * m))
+    for j in range(k - 1, -1, -1):  # L Z', in place
+        own = sigma_root[j, j]
+        for r in range(m):
+            noise[j, r] *= own
+        for i in range(j):
+            other = sigma_root[j, i]
+            for r in range(m):
+                noise[j, r] += other * noise[i, r]
+    np.dot(arrays.root, noise.T, state[0].reshape((m, k)))
     mean = arrays.mean.reshape(m * k)
     for i in range(m * k):
         state[0][i] += mean[i]

@@ -16,7 +16,8 @@ from cultivars.kernels.linalg import (
     sum_of_squares,
     weighted_gram,
 )
-from cultivars.kernels.variates import draw_gamma, fill_normal, slice_step
+from cultivars.kernels.normals import fill_normal
+from cultivars.kernels.variates import draw_gamma, slice_step
 from cultivars.protocols import Array
 
 

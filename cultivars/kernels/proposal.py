@@ -7,7 +7,8 @@ import numpy as np
 
 from cultivars.kernels.compiler import kernel
 from cultivars.kernels.linalg import multiply, solve_lower, sum_of_squares
-from cultivars.kernels.variates import draw_gamma, draw_index, fill_normal
+from cultivars.kernels.normals import fill_normal
+from cultivars.kernels.variates import draw_gamma, draw_index
 from cultivars.protocols import Array
 
 _WALK_SHARE = 0.1

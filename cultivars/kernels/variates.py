@@ -18,13 +18,6 @@ from cultivars.protocols import Array
 _SLICE_STEPS = 50
 
 
-@kernel
-def fill_normal(rng: np.random.Generator, out: Array) -> None:
-    """Standard normal draws, at a third of NumPy's cost."""
-    for i in range(len(out)):
-        out[i] = rng.standard_normal()
-
-
 @fused
 def _gamma(rng: np.random.Generator, shape: float) -> float:
     boosted = shape < 1

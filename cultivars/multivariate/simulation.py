@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cultivars.kernels.normals import fill_normal
 from cultivars.kernels.paths import correlate, propagate
-from cultivars.kernels.variates import fill_normal
 from cultivars.multivariate.design import Design
 from cultivars.protocols import Array, Draws, Sizes
 

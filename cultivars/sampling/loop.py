@@ -49,7 +49,8 @@ class Chains:
         require_memory(size, "The kept draws", remedy)
         self._out = stored.allocate(plan.n_chains, len(plan.kept))
         self._rngs = rng.spawn(plan.n_chains)
-        self._states = [self._sweep.pack(self._start(own)) for own in self._rngs]
+        starts = ({} if self._sweep.exact else self._start(own) for own in self._rngs)
+        self._states = [*map(self._sweep.pack, starts)]
         return 0
 
     def _thin_out(self, shorter: Plan, plan: Plan) -> int:

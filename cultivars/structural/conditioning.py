@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from cultivars.kernels.normals import fill_normal
 from cultivars.kernels.responses import cell_loadings, meet_conditions
-from cultivars.kernels.variates import fill_normal
 from cultivars.protocols import Array, Dynamics, Sizes
 from cultivars.structural.responses import dense, respond
 

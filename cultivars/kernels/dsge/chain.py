@@ -17,6 +17,7 @@ from cultivars.kernels.dsge.particles import particle_terms
 from cultivars.kernels.dsge.posterior import Priors, constrain, unconstrain, with_gradient
 from cultivars.kernels.dsge.status import REASONS, SOLVED
 from cultivars.kernels.linalg import multiply, sum_of_squares
+from cultivars.kernels.normals import fill_normal
 from cultivars.kernels.proposal import (
     Proposal,
     draw_proposal,
@@ -26,7 +27,7 @@ from cultivars.kernels.proposal import (
     squared_distance,
 )
 from cultivars.kernels.sweep import State, Stretch, repeat
-from cultivars.kernels.variates import draw_gamma, draw_index, fill_normal
+from cultivars.kernels.variates import draw_gamma, draw_index
 from cultivars.protocols import Array
 
 STATE = ("theta", "tally", "point")

@@ -18,7 +18,7 @@ from cultivars.kernels.dsge.rule import Rule, advance, select
 from cultivars.kernels.dsge.second_order import second_order_rule
 from cultivars.kernels.dsge.status import SINGULAR, SOLVED, UNIT_ROOT
 from cultivars.kernels.dsge.tape import gather
-from cultivars.kernels.variates import fill_normal
+from cultivars.kernels.normals import fill_normal
 from cultivars.protocols import Array
 
 

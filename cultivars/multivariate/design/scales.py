@@ -19,7 +19,8 @@ def robust_sd(errors: Array) -> Array:
 
 def _windows(column: Array, order: int) -> Array:
     """Rows [1, lags, value] of the standardised series."""
-    rows = sliding_window_view((column - np.nanmean(column)) / np.nanstd(column), order + 1)
+    seen = column[~np.isnan(column)]
+    rows = sliding_window_view((column - seen.mean()) / seen.std(), order + 1)
     return np.column_stack([np.ones(len(rows)), rows])
 
 
@@ -41,7 +42,8 @@ def _usable_order(column: Array, order: int) -> int:
 
 def residual_scale(column: Array, order: int, name: str) -> float:
     """s = sqrt(RSS / (T - p - 1)), over the T rows that are observed along with their p lags."""
-    lags = _usable_order(column, order) if np.isnan(column).any() else order
+    seen = column[~np.isnan(column)]
+    lags = _usable_order(column, order) if len(seen) < len(column) else order
     rows = _complete(_windows(column, lags))
     if len(rows) < lags + 2:
         remedy = "Lower the order" if lags > 1 else "Supply more consecutive values"
@@ -49,8 +51,8 @@ def residual_scale(column: Array, order: int, name: str) -> float:
             f"The prior's scales need {2 * lags + 2} rows in a run, and column {name!r} of y has "
             f"too few. {remedy}, or give the prior scales=."
         )
-    error = np.nanstd(column) * np.linalg.norm(_errors(rows, rows))
-    if error <= ROUNDING / 10 * np.sqrt(np.nansum(column**2)):
+    error = seen.std() * np.linalg.norm(_errors(rows, rows))
+    if error <= ROUNDING / 10 * np.linalg.norm(seen):
         raise DataError(
             f"Column {name!r} of y follows exactly from its own past, so it has no error to "
             "model. Leave it out, or pass it as exog."
