@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import io
 import sys
 
@@ -7,6 +8,7 @@ from cultivars.cli.app import app
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing and compiling make many objects, and little garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name may not fit the terminal's encoding
             stream.reconfigure(errors="backslashreplace")

@@ -11,6 +11,7 @@ import pandas as pd
 from cultivars.arguments import choice, generator, numbers, require_memory
 from cultivars.exceptions import SpecificationError
 from cultivars.forecast.quantiles import TABLE_QUANTILES, quantile_names
+from cultivars.kernels.threads import serial_blas
 from cultivars.protocols import Array, Seed
 from cultivars.regression.criteria import WAIC, TailCheck
 from cultivars.sampling.quantiles import quantiles_of
@@ -44,7 +45,8 @@ class RegressionResult(Result, ABC):
     def _tiles(self) -> Iterator[tuple[slice, slice]]:
         """Draws and rows, few enough of both that a value for each pair stays in cache."""
         rows = _blocks(self.nobs, _ROWS)
-        return product(_blocks(self.n_kept, _BLOCK // min(self.nobs, _ROWS)), rows)
+        with serial_blas:
+            yield from product(_blocks(self.n_kept, _BLOCK // min(self.nobs, _ROWS)), rows)
 
     @property
     def coefficients(self) -> pd.Series:
@@ -77,10 +79,11 @@ class RegressionResult(Result, ABC):
         # Each row's quantiles are its own, so all can share one evenly spread set of errors.
         levels = (rng.permutation(n) + rng.random(n)) / n
         errors = np.sqrt(self.sigma2_draws) * self._error_quantiles(levels)
-        parts = [
-            quantiles_of((x[rows] @ self.beta_draws.T + errors).T, quantiles)
-            for rows in _blocks(len(x), max(8, _BLOCK // n))
-        ]
+        with serial_blas:
+            parts = [
+                quantiles_of((x[rows] @ self.beta_draws.T + errors).T, quantiles)
+                for rows in _blocks(len(x), max(8, _BLOCK // n))
+            ]
         return pd.DataFrame(
             np.column_stack([x @ self.beta_draws.mean(axis=0), np.concatenate(parts)]),
             index=self.model.index if X is None else table.index,
