@@ -164,9 +164,8 @@ def particles_needed(likelihood: Likelihood, theta: Array, rng: np.random.Genera
     """For a log likelihood whose sd is about 1, which uses time best (Doucet et al. 2015)."""
     particles = 100
     while True:
-        variance = np.var(
-            [likelihood.terms(theta, particles, rng).sum() for _ in range(30)], ddof=1
-        )
+        runs = range(max(30, 40_000 // particles))  # 30 leave the variance uncertain by a third
+        variance = np.var([likelihood.terms(theta, particles, rng).sum() for _ in runs], ddof=1)
         if not variance > 1.2:
             return particles
         if particles == MOST_PARTICLES:
