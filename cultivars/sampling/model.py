@@ -108,7 +108,7 @@ class Model[R: Result](Definition):
 
         graph = self._private_graph(sampler)
         if any(Gibbs.competence(v, True) or v.dtype != "float64" for v in graph.free_RVs):
-            return "gibbs+nuts", partial(run_pymc, graph)
+            return "gibbs+nuts", partial(run_pymc, graph, symbolic)
         return "nuts", nutpie_sampler(
             graph, not symbolic, target_accept=0.95 if self.paths else 0.8
         )

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import nutpie
 import pymc as pm
+from pymc.sampling.mcmc import assign_step_methods
 from pytensor.compile import SharedVariable
 from pytensor.graph import Constant
 from pytensor.graph.traversal import toposort
@@ -87,8 +88,13 @@ class _Interrupted(Exception):
     """An earlier chain was cut short."""
 
 
-def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progress) -> Sampled:
-    """`pm.sample` with the steps that PyMC assigns. Chains take turns in this process."""
+def run_pymc(
+    graph: Any, hyperprior: bool, plan: Plan, rng: np.random.Generator, progress: Progress
+) -> Sampled:
+    """`pm.sample` with the steps that PyMC assigns. Chains take turns in this process.
+
+    The spread of a `hyperprior`'s variable changes with each Gibbs draw, so NUTS takes short steps.
+    """
     _require_feasible(graph, plan)
     began: list[float] = []
 
@@ -103,6 +109,8 @@ def run_pymc(graph: Any, plan: Plan, rng: np.random.Generator, progress: Progres
     # PyMC answers Ctrl-C by going on to the next chain, and then returns or refuses what it has.
     options = {"tune": plan.n_burn, "chains": plan.n_chains, "cores": 1, "random_seed": rng}
     options |= {"quiet": True, "callback": report, "compute_convergence_checks": False}
+    if hyperprior and pm.NUTS in assign_step_methods(graph)[1]:
+        options["target_accept"] = 0.95
     try:
         tree = pm.sample(plan.n_draws - plan.n_burn, model=graph, **options)
     except (_Interrupted, ValueError) as error:
