@@ -34,7 +34,11 @@ class Chains:
 
     def __call__(self, plan: Plan, rng: np.random.Generator, progress: Progress) -> Sampled:
         stored = self._sweep.with_dates(plan.paths, len(plan.dates))
-        done = self._thin_out(self._plan, plan) if self._plan else self._set_up(stored, plan, rng)
+        done = self._plan.n_draws if self._plan else 0
+        if self._plan:
+            self._thin_out(self._plan, plan)
+        else:
+            self._set_up(stored, plan, rng)
         self._plan, self._dates = plan, np.array(plan.dates, np.int64)
         self._advance(0, plan, done, done)  # compiles here, where Ctrl-C can reach it
         progress.begin(self._label, plan.n_chains, plan.n_draws)
@@ -43,7 +47,7 @@ class Chains:
         self._seconds += time.process_time() - began
         return Sampled(stored.unpack(self._out), seconds=self._seconds)
 
-    def _set_up(self, stored: Sweep, plan: Plan, rng: np.random.Generator) -> int:
+    def _set_up(self, stored: Sweep, plan: Plan, rng: np.random.Generator) -> None:
         size = plan.n_chains * len(plan.kept) * sum(stored.widths)
         remedy = "Lower n_draws or raise thin, or thin_paths for paths."
         require_memory(size, "The kept draws", remedy)
@@ -51,14 +55,12 @@ class Chains:
         self._rngs = rng.spawn(plan.n_chains)
         starts = ({} if self._sweep.exact else self._start(own) for own in self._rngs)
         self._states = [*map(self._sweep.pack, starts)]
-        return 0
 
-    def _thin_out(self, shorter: Plan, plan: Plan) -> int:
-        """Move up the draws that `plan` keeps too. Returns how many iterations have run."""
+    def _thin_out(self, shorter: Plan, plan: Plan) -> None:
+        """Move up the draws that `plan` keeps too."""
         rows = [(i - shorter.n_burn) // shorter.thin for i in plan.kept if i < shorter.n_draws]
         for array in self._out:
             array[:, : len(rows)] = array[:, rows]
-        return shorter.n_draws
 
     def _advance(self, chain: int, plan: Plan, first: int, last: int) -> None:
         span = Stretch(first - plan.n_burn, last - plan.n_burn, plan.thin, self._dates)
